@@ -1,0 +1,1 @@
+"""One module per SQL function: read, run the engine, store."""

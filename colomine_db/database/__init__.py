@@ -1,0 +1,1 @@
+"""Reading sources, storing results and installing the schema."""

@@ -1,0 +1,1 @@
+"""Prevalent patterns of a graph."""

@@ -1,0 +1,149 @@
+"""Every option's name, type, default, check and help text, for SQL, Python and the command line."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Literal, NoReturn
+
+from colomine_db.errors import InputError
+
+SqlType = Literal["text", "text[]", "boolean", "integer", "bigint", "double precision"]
+
+DEFAULT_MIN_PI = 0.3
+DEFAULT_K = 6
+DEFAULT_MIN_INSTANCES = 10
+
+_LARGEST = {"integer": 2**31 - 1, "bigint": 2**63 - 1, "double precision": 1e150}
+
+
+@dataclass(frozen=True)
+class Option:
+    """A named argument. One that is neither required nor has a default may be null."""
+
+    name: str
+    sql_type: SqlType
+    help: str
+    default: Any = None
+    required: bool = False
+    choices: tuple[str, ...] = ()
+    least: float = 0
+    most: float = math.inf
+
+    def check(self, value: Any) -> Any:
+        """Return `value` as the plain Python type of this option, or raise `InputError`."""
+        if value is None:
+            if self.required or self.default is not None:
+                self._refuse(value, "a value")
+            return None
+        if self.sql_type == "text":
+            return self._check_text(value)
+        if self.sql_type == "text[]":
+            return self._check_labels(value)
+        if self.sql_type == "boolean":
+            return value if isinstance(value, bool) else self._refuse(value, "true or false")
+        return self._check_number(value)
+
+    def _check_text(self, value: Any) -> str:
+        if self.choices and value not in self.choices:
+            self._refuse(value, "one of " + ", ".join(self.choices))
+        if not isinstance(value, str) or not value.strip() or "\0" in value:
+            self._refuse(value, "some text")
+        return value
+
+    def _check_labels(self, value: Any) -> list[str]:
+        listed = isinstance(value, Iterable) and not isinstance(value, str)
+        labels = list(value) if listed else []
+        if all(isinstance(label, str | Integral) for label in labels):
+            distinct = sorted(set(map(str, labels)))
+            if len(distinct) >= self.least:
+                return distinct
+        self._refuse(value, f"a list of {self.least:g} or more different labels")
+
+    def _check_number(self, value: Any) -> float:
+        whole = self.sql_type != "double precision"
+        most = min(self.most, _LARGEST[self.sql_type])
+        typed = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+        if not typed or not self.least <= value <= most:
+            upper = "" if self.most == math.inf else f" and at most {most:g}"
+            kind = "whole" if whole else "finite"
+            self._refuse(value, f"a {kind} number of at least {self.least:g}{upper}")
+        return int(value) if whole else float(value)
+
+    def _refuse(self, value: Any, wanted: str) -> NoReturn:
+        shown = "null" if value is None else repr(value)
+        raise InputError(f"{self.name} cannot be {shown}", detail=self.help, hint=f"Give {wanted}.")
+
+
+SOURCE = Option(
+    "source",
+    "text",
+    "A dataset's name, or one SELECT of feature and geom, and optionally id, sample and time.",
+    required=True,
+)
+NAME = Option("name", "text", "The dataset's name.", required=True)
+REPLACE = Option("replace", "boolean", "Replace a dataset of the same name.", default=False)
+SAVE = Option("save", "boolean", "Store the run and its patterns.", default=True)
+
+FEATURES = Option("features", "text[]", "The features to analyse, however rare.", least=2)
+MIN_INSTANCES = Option(
+    "min_instances",
+    "integer",
+    "Leave out features with fewer instances. "
+    f"Default: {DEFAULT_MIN_INSTANCES}, or 1% of the rows if that is less.",
+)
+
+NEIGHBORHOOD = Option(
+    "neighborhood",
+    "text",
+    "What makes two instances neighbours: a distance, or being among each other's k nearest.",
+    default="distance",
+    choices=("distance", "knn"),
+)
+DISTANCE = Option(
+    "distance",
+    "double precision",
+    "How far apart neighbours may be: ground metres, or the coordinates' units under SRID 0.",
+)
+K = Option("k", "integer", f"Nearest instances under knn. Default: {DEFAULT_K}.", least=1)
+EDGES = Option("edges", "text", "One SELECT of a and b: the ids of each pair of neighbours.")
+GRAPH = Option("graph", "bigint", "Take the neighbours from this materialized graph.")
+
+MIN_PI = Option(
+    "min_pi",
+    "double precision",
+    f"The least participation index of a pattern. Default: {DEFAULT_MIN_PI}, or 0 with top.",
+    most=1,
+)
+SHAPE = Option(
+    "shape",
+    "text",
+    "How the members of a row instance are linked.",
+    default="clique",
+    choices=("clique",),
+)
+ALGORITHM = Option(
+    "algorithm",
+    "text",
+    "How participants are counted. All give the same answer; witness is the fastest.",
+    default="witness",
+    choices=("witness", "joinless", "join"),
+)
+MAX_SIZE = Option("max_size", "integer", "The most features in a pattern.", least=2)
+KEEP = Option(
+    "keep",
+    "text",
+    "Every prevalent pattern, those with no superset of the same index (closed), "
+    "or those with no prevalent superset (maximal).",
+    default="all",
+    choices=("all", "closed", "maximal"),
+)
+TOP = Option("top", "integer", "Return only this many of the best patterns.", least=1)
+MAX_PATTERNS = Option(
+    "max_patterns", "integer", "Refuse a run that finds more patterns.", default=1_000_000, least=1
+)
+
+RUN_ID = Option("run_id", "bigint", "A stored run.", required=True)
+PATTERN = Option("features", "text[]", "The pattern, in any order.", required=True, least=2)
+OTHER_DISTANCE = Option("distance", "double precision", "A distance in place of the run's own.")
+MAX_ROWS = Option("max_rows", "integer", "Stop after this many rows.", default=100_000, least=1)
