@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXAMPLE := build/planted.csv
+
+.PHONY: demo test lint bench
+
+demo: .venv/installed
+	mkdir -p $(dir $(EXAMPLE))
+	rm -f $(EXAMPLE)
+	$(BIN)/colomine example planted $(EXAMPLE)
+	$(BIN)/colomine mine $(EXAMPLE) --distance 10
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks
+
+# The target is pip, which a venv that failed halfway does not have.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed

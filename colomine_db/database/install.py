@@ -1,0 +1,146 @@
+"""Install Colomine in a database, or bring it up to date, in one transaction."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+from psycopg.errors import DependentObjectsStillExist
+from sqlalchemy import Connection, Engine, text
+from sqlalchemy.exc import DBAPIError
+
+from colomine_db.database import prerequisites, scripts
+from colomine_db.errors import ColomineError
+from colomine_db.signatures import SIGNATURES, Signature
+from colomine_db.version import __version__
+
+_INSTALL_LOCK = int.from_bytes(b"colomine")
+
+_OUTDATED_FUNCTIONS = text("""
+    SELECT oid::regprocedure::text FROM pg_proc
+    WHERE pronamespace = 'colomine'::regnamespace AND proname = :name
+      AND (oid IS DISTINCT FROM to_regprocedure(:typed) OR proargnames <> CAST(:names AS text[]))
+""")
+_ROW_COLUMNS = text("SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(:name)")
+
+
+def install(engine: Engine, engine_path: Path | None = None) -> None:
+    """Create or update the schema `colomine`. A failure changes nothing.
+
+    `engine_path` is the folder on the server's host that holds the `colomine_db` package.
+    Without it, the server's Python must find the package by itself.
+    """
+    _apply(engine, engine_path, must_exist=False)
+
+
+def upgrade(engine: Engine, engine_path: Path | None = None) -> None:
+    """Do as `install`, but refuse a database that does not have Colomine."""
+    _apply(engine, engine_path, must_exist=True)
+
+
+def migrations() -> Config:
+    """Return the Alembic configuration of Colomine's tables."""
+    config = Config()
+    config.set_main_option("script_location", "colomine_db:migrations")
+    return config
+
+
+def _apply(engine: Engine, engine_path: Path | None, must_exist: bool) -> None:
+    # Read committed, so that an install which waited for the lock sees the other's work.
+    with engine.execution_options(isolation_level="READ COMMITTED").begin() as connection:
+        _execute(connection, f"SELECT pg_advisory_xact_lock({_INSTALL_LOCK})")
+        prerequisites.require_server(connection)
+        _require_known_revision(connection, must_exist)
+        postgis_schema = _create_extensions(connection)
+        if engine_path is None:
+            prerequisites.require_engine(connection)
+        _migrate(connection, postgis_schema)
+        _create_functions(connection, postgis_schema, engine_path)
+
+
+def _require_known_revision(connection: Connection, must_exist: bool) -> None:
+    if connection.scalar(text("SELECT to_regclass('colomine.alembic_version') IS NULL")):
+        if must_exist:
+            raise ColomineError(
+                "Colomine is not installed in this database", hint="Run: colomine install"
+            )
+        return
+    stored = connection.scalar(text("SELECT version_num FROM colomine.alembic_version"))
+    known = ScriptDirectory.from_config(migrations()).walk_revisions()
+    if stored not in {script.revision for script in known}:
+        raise ColomineError(
+            f"the database is newer than colomine-db {__version__}",
+            detail=f"Its tables are at revision {stored}, which this version does not know.",
+            hint="Run: pip install --upgrade colomine-db",
+        )
+
+
+def _create_extensions(connection: Connection) -> str:
+    """Return the quoted name of PostGIS's schema."""
+    _execute(connection, "CREATE EXTENSION IF NOT EXISTS plpython3u")
+    target = connection.scalar(text("SELECT quote_ident(coalesce(current_schema(), 'public'))"))
+    _execute(connection, f"CREATE EXTENSION IF NOT EXISTS postgis SCHEMA {target}")
+    # From here on, no name can resolve to another role's object.
+    _execute(connection, "SET LOCAL search_path = pg_catalog, pg_temp")
+    schema = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis'"
+    return str(connection.scalar(text(schema)))
+
+
+def _migrate(connection: Connection, postgis_schema: str) -> None:
+    config = migrations()
+    config.attributes.update(connection=connection, postgis_schema=postgis_schema)
+    command.upgrade(config, "head")
+
+
+def _create_functions(
+    connection: Connection, postgis_schema: str, engine_path: Path | None
+) -> None:
+    def run_files(pattern: str) -> None:
+        for path in sorted(scripts.PACKAGE.glob(pattern)):
+            _execute(connection, scripts.read_script(path, postgis_schema, engine_path))
+
+    run_files("sql/*.sql")
+    for signature in SIGNATURES.values():
+        _drop_outdated_functions(connection, signature)
+        if signature.columns:
+            _complete_row_type(connection, signature, postgis_schema)
+        _execute(connection, scripts.engine_function(signature))
+    run_files("plpython/*.sql")
+    run_files("database/privileges.sql")
+
+
+def _drop_outdated_functions(connection: Connection, signature: Signature) -> None:
+    """Drop a version with other options, which would make calls by name ambiguous."""
+    types = ", ".join(option.sql_type for option in signature.options)
+    wanted = {
+        "name": signature.name,
+        "typed": f"colomine.{signature.name}({types})",
+        "names": [option.name for option in signature.options],
+    }
+    for function in connection.scalars(_OUTDATED_FUNCTIONS, wanted).all():
+        try:
+            _execute(connection, f"DROP FUNCTION {function}")
+        except DBAPIError as error:
+            if not isinstance(error.orig, DependentObjectsStillExist):
+                raise
+            raise ColomineError(
+                f"colomine.{signature.name} has new options, and other objects use the old ones",
+                detail=error.orig.diag.message_detail,
+                hint="Drop those objects, upgrade, and create them again.",
+            ) from error
+
+
+def _complete_row_type(connection: Connection, signature: Signature, postgis_schema: str) -> None:
+    """Create the type or add the columns it lacks. Users' views depend on it, so it stays."""
+    name = scripts.row_type(signature)
+    present = set(connection.scalars(_ROW_COLUMNS, {"name": name}))
+    if not present:
+        _execute(connection, f"CREATE TYPE {name} AS ()")
+    for column, definition in scripts.row_columns(signature, postgis_schema).items():
+        if column not in present:
+            _execute(connection, f"ALTER TYPE {name} ADD ATTRIBUTE {definition}")
+
+
+def _execute(connection: Connection, script: str) -> None:
+    # Without parameters, the driver leaves % and : alone and accepts several statements.
+    connection.exec_driver_sql(script, execution_options={"no_parameters": True})

@@ -1,0 +1,97 @@
+"""Fixtures for every test: a real embedded server in a home of the tests' own, and real data."""
+
+import fcntl
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+import psycopg
+import pytest
+from hypothesis import HealthCheck, settings
+from platformdirs import user_cache_path
+
+from colomine_db import embedded
+
+PROJECT = Path(__file__).parents[1]
+# Under root, the server's account cannot reach root's own cache folder.
+CACHE = (
+    Path("/var/cache/colomine-tests") if os.geteuid() == 0 else user_cache_path("colomine-tests")
+)
+
+
+def engine_digest() -> str:
+    sources = sorted((PROJECT / "colomine_db" / "engine").rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+
+
+os.environ["COLOMINE_HOME"] = os.environ.get("COLOMINE_HOME") or str(CACHE)
+os.environ.pop("COLOMINE_DSN", None)
+# Numba would miss a change to a function that a cached kernel calls in another file.
+os.environ["NUMBA_CACHE_DIR"] = str(PROJECT / ".pytest_cache" / "numba" / engine_digest())
+
+settings.register_profile(
+    "quick",
+    max_examples=50,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def server() -> Iterator[str]:
+    """The URI of the embedded server's own database.
+
+    If tests started the server, the last test process to finish stops it.
+    """
+    before = embedded.status()
+    embedded.psql_path()  # Creates the home, with the permissions that it needs.
+    started_by_tests = before.home / "started-by-tests"
+    with (before.home / "tests.lock").open("a") as users:
+        fcntl.flock(users, fcntl.LOCK_SH)
+        if not embedded.status().running:
+            started_by_tests.touch()
+        try:
+            yield embedded.start()
+        finally:
+            if is_last_user(users.fileno()) and started_by_tests.exists():
+                embedded.stop()
+                started_by_tests.unlink()
+
+
+def is_last_user(lock: int) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@pytest.fixture(scope="session")
+def dsn(server: str) -> Iterator[str]:
+    """The URI of a fresh database with Colomine installed."""
+    name = f"test_{uuid.uuid4().hex}"
+    try:
+        yield embedded.install(name)
+    finally:
+        with psycopg.connect(server, autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def sql(dsn: str) -> Iterator[psycopg.Connection]:
+    """A superuser's autocommit connection to `dsn`."""
+    with psycopg.connect(dsn, autocommit=True) as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def real_data() -> Path:
+    """The folder of real data sets, which are not part of the repository."""
+    folder = Path(os.environ.get("COLOMINE_DATA") or PROJECT.parent / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip(f"no real data in {folder}; set COLOMINE_DATA")
+    return folder
