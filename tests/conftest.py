@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, settings
 from platformdirs import user_cache_path
 
 from colomine_db import embedded
+from colomine_db.embedded.home import create_home, find_home
 
 PROJECT = Path(__file__).parents[1]
 # Under root, the server's account cannot reach root's own cache folder.
@@ -41,25 +42,20 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-@pytest.fixture(scope="session")
-def server() -> Iterator[str]:
-    """The URI of the embedded server's own database.
-
-    If tests started the server, the last test process to finish stops it.
-    """
-    before = embedded.status()
-    embedded.psql_path()  # Creates the home, with the permissions that it needs.
-    started_by_tests = before.home / "started-by-tests"
-    with (before.home / "tests.lock").open("a") as users:
+@pytest.fixture(scope="session", autouse=True)
+def stop_server_afterwards() -> Iterator[None]:
+    """If tests started the embedded server, the last test process to finish stops it."""
+    home = find_home()
+    create_home(home)
+    was_stopped = home.path / "stopped-before-tests"
+    with (home.path / "tests.lock").open("a") as users:
         fcntl.flock(users, fcntl.LOCK_SH)
         if not embedded.status().running:
-            started_by_tests.touch()
-        try:
-            yield embedded.start()
-        finally:
-            if is_last_user(users.fileno()) and started_by_tests.exists():
-                embedded.stop()
-                started_by_tests.unlink()
+            was_stopped.touch()
+        yield
+        if is_last_user(users.fileno()) and was_stopped.exists():
+            embedded.stop()
+            was_stopped.unlink()
 
 
 def is_last_user(lock: int) -> bool:
@@ -71,14 +67,15 @@ def is_last_user(lock: int) -> bool:
 
 
 @pytest.fixture(scope="session")
-def dsn(server: str) -> Iterator[str]:
+def dsn() -> Iterator[str]:
     """The URI of a fresh database with Colomine installed."""
     name = f"test_{uuid.uuid4().hex}"
     try:
         yield embedded.install(name)
     finally:
-        with psycopg.connect(server, autocommit=True) as connection:
-            connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+        if (server := embedded.status()).running:
+            with psycopg.connect(server.url, dbname="postgres", autocommit=True) as connection:
+                connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
 @pytest.fixture

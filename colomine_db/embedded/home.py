@@ -45,7 +45,7 @@ class Home:
     def socket(self) -> Path:
         inside = self.path / "socket" / f".s.PGSQL.{PORT}"
         # Both libpq and the server read the folder as an item in a list.
-        if len(bytes(inside)) <= _LONGEST_SOCKET_PATH and not set(str(inside)) & set(',"'):
+        if len(bytes(inside)) <= _LONGEST_SOCKET_PATH and "," not in str(inside):
             return inside
         return Path("/tmp", f"colomine-{digest(str(self.path), self.account.uid)}", inside.name)
 
@@ -80,6 +80,12 @@ def find_home() -> Home:
 
 def create_home(home: Home) -> None:
     """Create the folder if need be, and refuse one that the server's account cannot reach."""
+    if unquoted := sorted(set(str(home.path)) & set('"$`\\\n')):
+        raise ColomineError(
+            f"the embedded server cannot live in {home.path}",
+            detail=f"PostgreSQL's tools pass the path to a shell, which reads {unquoted[0]!r}.",
+            hint=_CHOOSE_ANOTHER,
+        )
     nearest = next(folder for folder in home.path.parents if folder.exists())
     _require_reachable(home, nearest)
     make_folder(home.path)
