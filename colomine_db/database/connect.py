@@ -1,5 +1,7 @@
 """Turn anything libpq accepts as a connection string into a SQLAlchemy engine."""
 
+import re
+from contextlib import suppress
 from typing import Any
 
 import psycopg
@@ -19,12 +21,19 @@ def create_engine(dsn: str) -> sqlalchemy.Engine:
 
 
 def _parse(dsn: str) -> dict[str, Any]:
-    try:
-        return conninfo_to_dict(dsn)
-    except (psycopg.ProgrammingError, UnicodeError):
-        # libpq's own message quotes the string, password included.
-        raise InputError(
-            "the connection string cannot be read",
-            hint="Give a URI such as postgresql://user@host/database, with special characters "
-            "percent-encoded, or pairs such as 'host=localhost dbname=gis'.",
-        ) from None
+    # libpq's own messages quote the string, password included.
+    with suppress(psycopg.ProgrammingError, UnicodeError):
+        parameters = conninfo_to_dict(dsn)
+        if not _password_spilled(parameters):
+            return parameters
+    raise InputError(
+        "the connection string cannot be read",
+        hint="Give a URI such as postgresql://user@host/database, with special characters "
+        "percent-encoded, or pairs such as 'host=localhost dbname=gis'.",
+    )
+
+
+def _password_spilled(parameters: dict[str, Any]) -> bool:
+    """An unencoded @ or / in a URI's password puts part of it in the host or the port."""
+    in_host = re.match(r"[^/@]+@", parameters.get("host", ""))
+    return bool(in_host or re.search(r"[^\d,\s]", parameters.get("port", "")))

@@ -1,0 +1,166 @@
+"""Call the SQL functions on any source, for plain rows.
+
+The command line uses this without the client's models, which take long to import.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import sqlalchemy
+
+from colomine_db import options
+from colomine_db.calls.transaction import Listener, Transaction, begin
+from colomine_db.database.connect import create_engine
+from colomine_db.errors import InputError
+from colomine_db.files.layout import Layout
+from colomine_db.signatures import LOAD, Signature
+
+if TYPE_CHECKING:
+    from colomine_db.files.points import Points
+
+_QUERY = re.compile(r"(?i)\s*(\(|--|/\*|(select|with|table|values)[\s(*])")
+_FILE_NAME = re.compile(r"(?i)[/\\]|\.(csv|tsv|txt|gz)$")
+
+
+class Result(NamedTuple):
+    """A function's rows, its checked options, and the id of the run if it stored one."""
+
+    rows: list[Any]
+    options: dict[str, Any]
+    run_id: int | None
+
+
+class Caller:
+    """Connects on first use, so that a wrong option or file is refused before a server starts."""
+
+    def __init__(self, database: str | sqlalchemy.Engine | None, listener: Listener):
+        if not isinstance(database, str | None) and not _uses_psycopg(database):
+            raise InputError(
+                "the database must be a connection string or an engine on psycopg 3",
+                hint="Create the engine from a URL that starts with postgresql+psycopg://.",
+            )
+        self._database = database
+        self._listener = listener
+
+    @cached_property
+    def engine(self) -> sqlalchemy.Engine:
+        if isinstance(self._database, sqlalchemy.Engine):
+            return self._database
+        if self._database is not None:
+            return create_engine(self._database)
+        return create_engine(os.environ.get("COLOMINE_DSN") or self._start_embedded())
+
+    def close(self) -> None:
+        """Close the connections, unless the engine is the user's."""
+        if "engine" in vars(self) and self.engine is not self._database:
+            self.engine.dispose()
+
+    def begin(self) -> AbstractContextManager[Transaction]:
+        return begin(self.engine, self._listener)
+
+    def call(self, signature: Signature, given: Mapping[str, Any]) -> list[Any]:
+        """Call a function that takes no source."""
+        checked = signature.check(given)
+        with self.begin() as transaction:
+            return _call(transaction, signature, checked)
+
+    def analyse(self, signature: Signature, source: Any, given: Mapping[str, Any]) -> Result:
+        """Call a function on a dataset, a SELECT, a file or a frame, all in one transaction.
+
+        `given` holds the function's options and the keywords of `Layout`.
+        """
+        arguments = dict(given)
+        layout = Layout.take_from(arguments)
+        checked = signature.check({**arguments, "source": "checked once it is known"})
+        points = self._read_if_local(source, layout)
+        with _suggesting_crs(points), self.begin() as transaction:
+            if points:
+                stored = signature is not LOAD and checked.get("save", True)
+                source = _store_once(transaction, points) if stored else _copy(transaction, points)
+            checked["source"] = options.SOURCE.check(source)
+            rows = _call(transaction, signature, checked)
+            last_run = "SELECT current_setting('colomine.last_run_id')::bigint"
+            run_id = transaction.value(last_run) if checked.get("save") else None
+        return Result(rows, checked, run_id)
+
+    def _start_embedded(self) -> str:
+        from colomine_db import embedded
+
+        return embedded.start(report=self._listener.notice)
+
+    def _read_if_local(self, source: Any, layout: Layout) -> "Points | None":
+        if not isinstance(source, str) or self._names_file(source):
+            from colomine_db.files.points import read_points
+
+            return read_points(source, layout, self._listener.notice)
+        if layout != Layout():
+            raise InputError(
+                f"{source!r:.80} is not a file, so its columns and crs cannot be chosen",
+                hint="Check the path. In a SELECT, name the columns feature, geom, id, sample "
+                "and time with AS.",
+            )
+        return None
+
+    def _names_file(self, source: str) -> bool:
+        # Unlike Path's methods, these accept a name as long as a query.
+        if os.path.exists(source) and not os.path.isdir(source):  # noqa: PTH110, PTH112
+            return True
+        if _QUERY.match(source) or not _FILE_NAME.search(source):
+            return False
+        with self.begin() as transaction:
+            return not _has_dataset(transaction, source)
+
+
+def _uses_psycopg(database: object) -> bool:
+    return isinstance(database, sqlalchemy.Engine) and database.driver == "psycopg"
+
+
+@contextmanager
+def _suggesting_crs(points: "Points | None") -> Iterator[None]:
+    """Add to a hint about the SRID how to set it, which is not in SQL for a file."""
+    try:
+        yield
+    except InputError as error:
+        if points and error.hint and "SRID" in error.hint:
+            error.hint += " A file's SRID is set with --crs (crs= in Python)."
+        raise
+
+
+def _call(transaction: Transaction, signature: Signature, checked: Mapping[str, Any]) -> list[Any]:
+    arguments = ", ".join(
+        f"{option.name} => %({option.name})s::{option.sql_type}"
+        for option in signature.options
+        if checked[option.name] is not None
+    )
+    return transaction.rows(f"SELECT * FROM colomine.{signature.name}({arguments})", checked)
+
+
+def _copy(transaction: Transaction, points: "Points") -> str:
+    from colomine_db.calls.upload import upload
+
+    return upload(transaction, points)
+
+
+def _store_once(transaction: Transaction, points: "Points") -> str:
+    """Store points under a name made from their content, so that no other dataset is touched."""
+    from colomine_db.calls.upload import content_name
+
+    name = content_name(points)
+    if not _has_dataset(transaction, name):
+        # Another client may be storing the same file: wait for it, then look again.
+        lock = "SELECT pg_advisory_xact_lock(hashtextextended(current_user || %(name)s, 0))"
+        transaction.execute(lock, {"name": name})
+        if not _has_dataset(transaction, name):
+            arguments = LOAD.check({"name": name, "source": _copy(transaction, points)})
+            with transaction.muted():  # the analysis reports the same skipped rows
+                _call(transaction, LOAD, arguments)
+    return name
+
+
+def _has_dataset(transaction: Transaction, name: str) -> bool:
+    query = "SELECT FROM colomine.dataset WHERE owner = current_user AND name = %(name)s"
+    return bool(transaction.value(f"SELECT EXISTS ({query})", {"name": name}))

@@ -1,0 +1,167 @@
+"""One of the client's transactions: it relays notices, and fails with Colomine's own errors."""
+
+import json
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
+
+import psycopg
+import sqlalchemy
+from psycopg.errors import Diagnostic
+from psycopg.rows import namedtuple_row, tuple_row
+
+from colomine_db.errors import ColomineError, InputError, LimitError
+
+_PROGRESS_SQLSTATE = "00P01"
+_PROGRESS_SECONDS = 0.2
+
+_OWN_ERRORS = {error.sqlstate: error for error in (InputError, LimitError)}
+_CHECK_SERVER = "Check that the server is running, and the connection string (--dsn, COLOMINE_DSN)."
+_CHECK_SOURCE = "Check the source: it is a dataset's name, or one SELECT of feature and geom."
+# By SQLSTATE or its class, for errors that come with no hint.
+_REMEDIES = {
+    "08": _CHECK_SERVER,
+    "22": _CHECK_SOURCE,
+    "25006": "A source cannot write. On a read-only server, give --no-save (save=False).",
+    "42": _CHECK_SOURCE,
+    "42501": "Ask the database's administrator for this privilege.",
+    "53": "Free some disk space, memory or connections on the server.",
+    "57": _CHECK_SERVER,
+    "57014": "Nothing was stored. If the time ran out, raise statement_timeout.",
+}
+
+
+class Progress(NamedTuple):
+    """How far one stage of a call has come. `total` is None when it is not known."""
+
+    stage: str
+    done: float
+    total: float | None
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Where notices and progress go."""
+
+    on_notice: Callable[[str], None] | None = None
+    on_progress: Callable[[Progress], None] | None = None
+
+    def notice(self, text: str) -> None:
+        # As a warning, because Python shows nothing less until logging is configured.
+        (self.on_notice or logging.getLogger("colomine_db").warning)(text)
+
+    def progress(self, progress: Progress) -> None:
+        if self.on_progress:
+            self.on_progress(progress)
+
+
+class Transaction:
+    """An open transaction, as SQLAlchemy's `connection` and as psycopg's `driver`."""
+
+    def __init__(self, connection: sqlalchemy.Connection, listener: Listener):
+        self.connection = connection
+        self.driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
+        self.listener = listener
+        self._muted = False
+        self._interruption: BaseException | None = None
+
+    def execute(self, statement: str, parameters: Mapping[str, Any] | None = None) -> None:
+        self.driver.execute(statement, parameters)
+
+    def rows(self, statement: str, parameters: Mapping[str, Any] | None = None) -> list[Any]:
+        """Return named tuples."""
+        with self.driver.cursor(row_factory=namedtuple_row) as cursor:
+            return cursor.execute(statement, parameters).fetchall()
+
+    def value(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Any:
+        with self.driver.cursor(row_factory=tuple_row) as cursor:
+            return cursor.execute(statement, parameters).fetchall()[0][0]
+
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        """Drop notices, but not progress."""
+        self._muted = True
+        try:
+            yield
+        finally:
+            self._muted = False
+
+    @contextmanager
+    def relaying(self) -> Iterator[None]:
+        """Pass the server's messages to the listener, and raise whatever the listener raises."""
+        self.driver.add_notice_handler(self._relay)
+        try:
+            yield
+        finally:
+            self.driver.remove_notice_handler(self._relay)
+            if self._interruption:
+                raise self._interruption from None
+
+    def _relay(self, notice: Diagnostic) -> None:
+        if self._interruption:
+            return
+        try:
+            if notice.sqlstate == _PROGRESS_SQLSTATE:
+                facts = json.loads(notice.message_detail or "")
+                self.listener.progress(Progress(facts["stage"], facts["done"], facts["total"]))
+            elif not self._muted:
+                parts = notice.message_primary, notice.message_detail, notice.message_hint
+                self.listener.notice("\n".join(filter(None, parts)))
+        except BaseException as error:
+            # libpq calls this, so an exception would be lost, a Ctrl-C that lands here included.
+            self._interruption = error
+            self.driver.cancel_safe()
+
+
+@contextmanager
+def begin(engine: sqlalchemy.Engine, listener: Listener) -> Iterator[Transaction]:
+    """Commit at the end, or else store nothing. On Ctrl-C psycopg cancels the statement."""
+    with _translated_errors(), engine.connect() as connection:
+        # The user's engine may be in autocommit.
+        connection.execution_options(isolation_level="READ COMMITTED")
+        transaction = Transaction(connection, listener)
+        with connection.begin(), transaction.relaying():
+            _check_installed(transaction)
+            if listener.on_progress:
+                transaction.execute(f"SET LOCAL colomine.progress_interval = {_PROGRESS_SECONDS}")
+            yield transaction
+
+
+def _check_installed(transaction: Transaction) -> None:
+    if transaction.value("SELECT to_regclass('colomine.run') IS NULL"):
+        error = ColomineError(
+            f"Colomine is not installed in the database {transaction.driver.info.dbname!r}",
+            hint="Run `colomine install` with the same connection string, as a superuser.",
+        )
+        error.sqlstate = psycopg.errors.InvalidSchemaName.sqlstate or error.sqlstate
+        raise error
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except sqlalchemy.exc.DBAPIError as error:
+        raise _translate(cast(psycopg.Error, error.orig)) from None
+    except psycopg.Error as error:
+        raise _translate(error) from None
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{error.object!r:.80} is not valid {error.encoding} text", hint="Type it again."
+        ) from None
+
+
+def _translate(error: psycopg.Error) -> ColomineError:
+    # An error with no code arose in the client: no connection, or a value that cannot be sent.
+    unconnected = isinstance(error, psycopg.OperationalError)
+    sqlstate = error.sqlstate or ("08006" if unconnected else InputError.sqlstate)
+    message = error.diag.message_primary or str(error).strip()
+    hint = error.diag.message_hint or _REMEDIES.get(sqlstate) or _REMEDIES.get(sqlstate[:2])
+    if isinstance(error, psycopg.errors.UndefinedFunction) and " colomine." in message:
+        hint = "The database has another version of Colomine. Run `colomine upgrade`."
+    kind = _OWN_ERRORS.get(sqlstate, ColomineError)
+    translated = kind(message, detail=error.diag.message_detail, hint=hint)
+    translated.sqlstate = sqlstate
+    return translated

@@ -1,0 +1,73 @@
+"""Copy points to the server, into a table that lasts until the transaction ends."""
+
+import hashlib
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.csv
+from psycopg import sql
+
+from colomine_db.calls.transaction import Progress, Transaction
+from colomine_db.errors import InputError
+from colomine_db.files.points import Points
+
+_BATCH_ROWS = 50_000
+_SQL_TYPES = {
+    "id": "bigint",
+    "feature": "text",
+    "x": "double precision",
+    "y": "double precision",
+    "sample": "text",
+    "time": "timestamptz",
+}
+
+
+def content_name(points: Points) -> str:
+    """Return a dataset name that only the same title, rows and SRID lead to."""
+    digest = hashlib.sha256(repr((points.srid, points.table.column_names)).encode())
+    for _, lines in _csv_batches(points.table):
+        digest.update(lines)
+    return f"{points.title}@{digest.hexdigest()[:12]}"
+
+
+def upload(transaction: Transaction, points: Points) -> str:
+    """Copy the points and return a source that selects them."""
+    postgis = _postgis_schema(transaction)
+    _check_srid(transaction, postgis, points.srid)
+    names = points.table.column_names
+    columns = ", ".join(f"{name} {_SQL_TYPES[name]}" for name in names)
+    transaction.execute(f"CREATE TEMP TABLE colomine_upload ({columns}) ON COMMIT DROP")
+    statement = "COPY pg_temp.colomine_upload FROM STDIN (FORMAT csv, ENCODING 'UTF8')"
+    with transaction.driver.cursor() as cursor, cursor.copy(statement) as copy:
+        for done, lines in _csv_batches(points.table):
+            copy.write(lines)
+            transaction.listener.progress(Progress("copying rows", done, points.table.num_rows))
+    others = ", ".join(name for name in names if name not in ("x", "y"))
+    geom = f"{postgis}.ST_SetSRID({postgis}.ST_MakePoint(x, y), {points.srid})"
+    return f"SELECT {others}, {geom} AS geom FROM pg_temp.colomine_upload"
+
+
+def _csv_batches(table: pa.Table) -> Iterator[tuple[int, memoryview]]:
+    """Arrow writes the shortest digits that read back as the same double, so no bit is lost."""
+    for start in range(0, table.num_rows, _BATCH_ROWS):
+        batch = table.slice(start, _BATCH_ROWS)
+        sink = pa.BufferOutputStream()
+        pyarrow.csv.write_csv(batch, sink, pyarrow.csv.WriteOptions(include_header=False))
+        yield start + batch.num_rows, memoryview(sink.getvalue()).cast("B")
+
+
+def _postgis_schema(transaction: Transaction) -> str:
+    schema = transaction.value(
+        "SELECT nspname FROM pg_extension JOIN pg_namespace AS n ON n.oid = extnamespace "
+        "WHERE extname = 'postgis'"
+    )
+    return sql.Identifier(schema).as_string(transaction.driver)
+
+
+def _check_srid(transaction: Transaction, postgis: str, srid: int) -> None:
+    known = f"SELECT EXISTS (SELECT FROM {postgis}.spatial_ref_sys WHERE srid = {srid})"
+    if srid and not transaction.value(known):
+        raise InputError(
+            f"the database knows no coordinate system {srid}",
+            hint="Give an EPSG code that is in spatial_ref_sys, such as 4326, or 0 for none.",
+        )

@@ -1,0 +1,54 @@
+"""The command line. Each command imports what it needs when it runs, to keep `--help` quick."""
+
+from typing import Any
+
+import click
+
+from colomine_db.cli import analyses, data, server
+from colomine_db.cli.output import printable
+from colomine_db.errors import ColomineError
+from colomine_db.version import __version__
+
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    """Ends every command's failure with a message in place of a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ColomineError as error:
+            raise click.ClickException(printable(str(error), keep="\n")) from None
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            raise click.ClickException(printable(str(error))) from None
+        except KeyboardInterrupt:
+            click.echo("Cancelled.", err=True)
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="colomine")
+def main() -> None:
+    """Find which kinds of things occur near each other, inside PostGIS.
+
+    \b
+    To try it:
+      colomine example planted town.csv
+      colomine mine town.csv --distance 10
+    """
+
+
+for _command in (
+    analyses.mine,
+    analyses.runs,
+    data.load,
+    data.example,
+    server.server,
+    server.psql,
+    server.install,
+    server.upgrade,
+):
+    main.add_command(_command)

@@ -1,0 +1,67 @@
+"""The commands that store data and make examples."""
+
+import gzip
+import os
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from colomine_db.cli import flags
+from colomine_db.cli.output import printable
+from colomine_db.errors import InputError
+from colomine_db.signatures import LOAD
+from colomine_db.synthetic import EXAMPLES
+
+
+@click.command(params=[*flags.option_flags(LOAD), *flags.LAYOUT, flags.DSN])
+@click.argument("name")
+@click.argument("file")
+def load(name: str, file: str, dsn: str | None, **given: Any) -> None:
+    """Store a CSV file as a named dataset.
+
+    FILE may also be a SELECT of feature and geom.
+    """
+    from colomine_db.cli.session import connect
+
+    with connect(dsn) as caller:
+        rows = caller.analyse(LOAD, file, {"name": name, **given}).rows[0][0]
+    click.echo(printable(f"Stored {rows:,} row{'' if rows == 1 else 's'} as dataset {name}."))
+
+
+@click.command()
+@click.argument("name", type=click.Choice(list(EXAMPLES)))
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Picks the points. Default: 0.")
+@click.option("--replace", is_flag=True, help="Overwrite a file that holds something else.")
+def example(name: str, file: Path, seed: int, replace: bool) -> None:
+    """Write a CSV file whose patterns are known."""
+    made = EXAMPLES[name](seed)
+    content = made.to_csv().encode()
+    if file.suffix.lower() == ".gz":
+        content = gzip.compress(content, mtime=0)
+    _write(file, content, replace)
+    click.echo(f"Wrote {len(made.points):,} points to {click.format_filename(file)}.")
+    click.echo(made.description)
+    quoted = shlex.quote(click.format_filename(file))
+    click.echo(f"To find them: colomine mine {quoted} --distance {made.distance:g}")
+
+
+def _write(file: Path, content: bytes, replace: bool) -> None:
+    if file.exists() and not file.is_file():
+        raise InputError(f"{file} is not a regular file", hint="Give a file's name.")
+    if file.exists() and not replace and file.read_bytes() != content:
+        raise InputError(
+            f"{file} exists and holds something else", hint="Give another name, or --replace."
+        )
+    partial = file.with_name(f"{file.name}.{os.getpid()}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(file)
+    except OSError as error:
+        raise InputError(
+            f"cannot write {file}: {error.strerror}", hint="Check the folder and its permissions."
+        ) from None
+    finally:
+        partial.unlink(missing_ok=True)

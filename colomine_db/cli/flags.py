@@ -1,0 +1,67 @@
+"""Flags, made from the definitions that SQL and Python share."""
+
+import csv
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from colomine_db.cli.output import FORMATS
+from colomine_db.files.layout import Layout
+from colomine_db.options import Option
+from colomine_db.signatures import Signature
+
+_TYPES = {"integer": int, "bigint": int, "double precision": float}
+
+DSN = click.Option(
+    ["--dsn"],
+    help="A libpq connection string. Default: COLOMINE_DSN, else the embedded server.",
+)
+FORMAT = click.Option(
+    ["--format", "output_format"],
+    type=click.Choice(FORMATS),
+    default=FORMATS[0],
+    help="The first rows as a table (the default), or all rows.",
+)
+LAYOUT = [
+    click.Option(
+        [f"--{choice.name}"],
+        metavar="EPSG" if choice.name == "crs" else "COLUMN",
+        help=choice.metadata["help"],
+    )
+    for choice in fields(Layout)
+]
+
+
+def option_flags(signature: Signature) -> list[click.Parameter]:
+    """Return a flag for each option that is not required. The signature checks the values."""
+    return [_flag(option) for option in signature.options if not option.required]
+
+
+def _flag(option: Option) -> click.Option:
+    name = option.name.replace("_", "-")
+    if option.sql_type == "boolean":
+        return click.Option([f"--{name}/--no-{name}"], default=option.default, help=option.help)
+    if option.sql_type == "text[]":
+        return click.Option(
+            [f"--{name}"],
+            multiple=True,
+            callback=_split_labels,
+            metavar="A,B,...",
+            help=f"{option.help} Put a label that holds a comma in double quotes.",
+        )
+    return click.Option(
+        [f"--{name}"],
+        type=_TYPES.get(option.sql_type, str),
+        default=option.default,
+        metavar=f"[{'|'.join(option.choices)}]" if option.choices else None,
+        help=option.help if option.default is None else f"{option.help} Default: {option.default}.",
+    )
+
+
+def _split_labels(_context: Any, _parameter: Any, lists: tuple[str, ...]) -> list[str] | None:
+    try:
+        rows = list(csv.reader(lists, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise click.BadParameter('write the labels like a,b,"c, d"') from None
+    return [label.strip() for row in rows for label in row if label.strip()] if lists else None

@@ -1,0 +1,151 @@
+"""The Python client."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+
+import sqlalchemy
+from geoalchemy2 import WKBElement
+from sqlalchemy.orm import Session, selectinload
+
+from colomine_db import options, signatures
+from colomine_db.calls import plain
+from colomine_db.calls.caller import Caller
+from colomine_db.calls.transaction import Listener, Progress
+from colomine_db.errors import InputError
+from colomine_db.models import Pattern, Run
+
+if TYPE_CHECKING:
+    import pandas
+
+Source: TypeAlias = "str | os.PathLike[str] | pandas.DataFrame"
+
+
+class Participant(NamedTuple):
+    id: int
+    sample: str | None
+    feature: str
+    geom: WKBElement
+
+
+class RowInstance(NamedTuple):
+    ids: list[int]
+    geom: WKBElement
+
+
+class Rule(NamedTuple):
+    antecedent: str
+    consequent: list[str]
+    confidence: float
+
+
+class Colomine:
+    """A client of one database. Each call is one transaction, so a failed call stores nothing.
+
+    `database` is a libpq connection string or an engine on psycopg 3. Without it, the client uses
+    `COLOMINE_DSN`, or else the embedded server. Notices go to `on_notice`, or else to the logger
+    `colomine_db`. An exception in either callback cancels the call.
+
+    A source is a dataset's name, a SELECT, a CSV file or a pandas frame. For the last two, the
+    keywords `feature`, `x`, `y`, `sample`, `time` and `id` name columns, and `crs` is an EPSG code.
+    """
+
+    def __init__(
+        self,
+        database: str | sqlalchemy.Engine | None = None,
+        *,
+        on_notice: Callable[[str], None] | None = None,
+        on_progress: Callable[[Progress], None] | None = None,
+    ):
+        self._caller = Caller(database, Listener(on_notice, on_progress))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the client's connections. An engine that was passed in stays open."""
+        self._caller.close()
+
+    @property
+    def engine(self) -> sqlalchemy.Engine:
+        """The engine, for queries of your own on `colomine_db.models`."""
+        return self._caller.engine
+
+    def load(self, name: str, source: Source, **given: Any) -> int:
+        """Store a source as a dataset and return its number of rows. It takes `replace`."""
+        result = self._caller.analyse(signatures.LOAD, source, {"name": name, **given})
+        return int(result.rows[0][0])
+
+    def materialize(self, source: Source, distance: float | None = None, **given: Any) -> int:
+        """Store every pair of neighbours, and return the id to give `mine` as `graph`."""
+        given["distance"] = distance
+        return int(self._caller.analyse(signatures.MATERIALIZE, source, given).rows[0][0])
+
+    def mine(self, source: Source, distance: float | None = None, **given: Any) -> Run:
+        """Find the sets of features that often occur together, with the options of SQL's `mine`.
+
+        Under `save=False` the run has only its analysis, options and patterns.
+        """
+        result = self._caller.analyse(signatures.MINE, source, {"distance": distance, **given})
+        if result.run_id is not None:
+            return self.run(result.run_id)
+        del result.options["source"]
+        patterns = [Pattern(**row._asdict()) for row in result.rows]
+        return Run(analysis=signatures.MINE.name, options=result.options, patterns=patterns)
+
+    def participants(
+        self, run_id: int, features: Iterable[str], distance: float | None = None
+    ) -> list[Participant]:
+        """List the instances that take part in a pattern."""
+        given = {"run_id": run_id, "features": features, "distance": distance}
+        rows = self._caller.call(signatures.PARTICIPANTS, given)
+        return [Participant(row.id, row.sample, row.feature, _element(row.geom)) for row in rows]
+
+    def row_instances(
+        self, run_id: int, features: Iterable[str], max_rows: int = options.MAX_ROWS.default
+    ) -> list[RowInstance]:
+        """List the groups of neighbours, one of each feature, that make up a pattern."""
+        given = {"run_id": run_id, "features": features, "max_rows": max_rows}
+        rows = self._caller.call(signatures.ROW_INSTANCES, given)
+        return [RowInstance(row.ids, _element(row.geom)) for row in rows]
+
+    def rules(self, run_id: int, **given: Any) -> list[Rule]:
+        """List how often a feature has the rest of a pattern near it. It takes `min_confidence`."""
+        rows = self._caller.call(plain.RULES, {"run_id": run_id, **given})
+        return [Rule(*row) for row in rows]
+
+    def runs(self) -> list[Run]:
+        """List the stored runs, newest first. `run` gives one with its patterns."""
+        with self._session() as session:
+            return list(session.scalars(sqlalchemy.select(Run).order_by(Run.run_id.desc())))
+
+    def run(self, run_id: int) -> Run:
+        """Return a stored run with its patterns."""
+        run_id = options.RUN_ID.check(run_id)
+        with self._session() as session:
+            run = session.get(Run, run_id, options=[selectinload(Run.patterns)])
+        if run is None:
+            raise InputError(f"there is no run {run_id}", hint="`runs()` lists the stored runs.")
+        return run
+
+    def drop_run(self, run_id: int) -> None:
+        self._caller.call(plain.DROP_RUN, {"run_id": run_id})
+
+    def drop_dataset(self, name: str) -> None:
+        self._caller.call(plain.DROP_DATASET, {"name": name})
+
+    def drop_graph(self, graph_id: int) -> None:
+        self._caller.call(plain.DROP_GRAPH, {"graph_id": graph_id})
+
+    @contextmanager
+    def _session(self) -> Iterator[Session]:
+        with self._caller.begin() as transaction, Session(transaction.connection) as session:
+            yield session
+
+
+def _element(hex_ewkb: str) -> WKBElement:
+    return WKBElement(bytes.fromhex(hex_ewkb), extended=True)

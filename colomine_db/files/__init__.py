@@ -1,0 +1,1 @@
+"""Read files and data frames as labelled points. Knows no database."""

@@ -1,0 +1,244 @@
+"""SQLAlchemy models of the tables in schema `colomine`. The migrations create the tables."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from geoalchemy2 import Geometry, WKBElement
+from sqlalchemy import (
+    BigInteger,
+    DateTime,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Identity,
+    Integer,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    func,
+    inspect,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+if TYPE_CHECKING:
+    import pandas
+
+Key = Annotated[int, mapped_column(primary_key=True, autoincrement=False)]
+GeneratedKey = Annotated[int, mapped_column(Identity(always=True), primary_key=True)]
+Owner = Annotated[str, mapped_column(server_default=func.current_user())]
+CreatedAt = Annotated[datetime, mapped_column(server_default=func.now())]
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(schema="colomine")
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        int: BigInteger,
+        float: Double,
+        str: Text,
+        datetime: DateTime(timezone=True),
+        list[int]: ARRAY(BigInteger),
+        list[float]: ARRAY(Double),
+        list[str]: ARRAY(Text),
+        dict[str, int]: JSONB,
+        dict[str, Any]: JSONB,
+    }
+    _shown: ClassVar[tuple[str, ...]] = ()
+
+    def __repr__(self) -> str:
+        # Only loaded values, so that printing a row never queries.
+        names = [*(column.name for column in inspect(type(self)).primary_key), *self._shown]
+        values = ", ".join(f"{name}={vars(self).get(name)!r}" for name in names)
+        return f"{type(self).__name__}({values})"
+
+
+def _any_geometry(*, nullable: bool) -> Mapped[Any]:
+    return mapped_column(Geometry(geometry_type=None, spatial_index=False, nullable=nullable))
+
+
+def _children(**options: Any) -> Mapped[Any]:
+    """Relate a row to those that the database deletes along with it."""
+    return relationship(cascade="all, delete-orphan", passive_deletes=True, **options)
+
+
+class Dataset(Base):
+    """A source that `load` stored under a name."""
+
+    __tablename__ = "dataset"
+    __table_args__ = (UniqueConstraint("owner", "name"),)
+    _shown = ("name", "rows")
+
+    dataset_id: Mapped[GeneratedKey]
+    owner: Mapped[Owner]
+    name: Mapped[str]
+    rows: Mapped[int]
+    created_at: Mapped[CreatedAt]
+
+    instances: Mapped[list["Instance"]] = _children(
+        back_populates="dataset",
+        primaryjoin="Dataset.dataset_id == foreign(Instance.dataset_id)",
+        order_by="Instance.id",
+    )
+
+
+class Instance(Base):
+    """A row of a dataset. Analyses skip one with no feature or no place."""
+
+    __tablename__ = "instance"
+    _shown = ("feature",)
+
+    dataset_id: Mapped[Key]
+    id: Mapped[Key]
+    sample: Mapped[str | None]
+    feature: Mapped[str | None]
+    time: Mapped[datetime | None]
+    geom: Mapped[WKBElement | None] = _any_geometry(nullable=True)
+
+    dataset: Mapped[Dataset] = relationship(
+        back_populates="instances", primaryjoin="Dataset.dataset_id == foreign(Instance.dataset_id)"
+    )
+
+
+class Graph(Base):
+    """The neighbours of a source, as `materialize` stored them."""
+
+    __tablename__ = "graph"
+    _shown = ("source", "pairs")
+
+    graph_id: Mapped[GeneratedKey]
+    owner: Mapped[Owner]
+    source: Mapped[str]
+    options: Mapped[dict[str, Any]]
+    unit: Mapped[str]
+    pairs: Mapped[int]
+    fingerprint: Mapped[str]
+    created_at: Mapped[CreatedAt]
+
+    vertices: Mapped[list["Vertex"]] = _children(
+        back_populates="graph",
+        primaryjoin="Graph.graph_id == foreign(Vertex.graph_id)",
+        order_by="Vertex.id",
+    )
+    neighbors: Mapped[list["Neighbor"]] = _children(
+        back_populates="graph",
+        primaryjoin="Graph.graph_id == foreign(Neighbor.graph_id)",
+        order_by="(Neighbor.a, Neighbor.b)",
+    )
+
+
+class Vertex(Base):
+    """An instance in a graph."""
+
+    __tablename__ = "vertex"
+    _shown = ("feature",)
+
+    graph_id: Mapped[Key]
+    id: Mapped[Key]
+    sample: Mapped[str | None]
+    feature: Mapped[str]
+    geom: Mapped[WKBElement] = _any_geometry(nullable=False)
+
+    graph: Mapped[Graph] = relationship(
+        back_populates="vertices", primaryjoin="Graph.graph_id == foreign(Vertex.graph_id)"
+    )
+
+
+def _end_of_pair(column: str) -> Mapped[Vertex]:
+    same_graph = "foreign(Neighbor.graph_id) == Vertex.graph_id"
+    return relationship(
+        primaryjoin=f"and_({same_graph}, foreign(Neighbor.{column}) == Vertex.id)", viewonly=True
+    )
+
+
+class Neighbor(Base):
+    """Two vertices that are neighbours, with `a < b`."""
+
+    __tablename__ = "neighbor"
+
+    graph_id: Mapped[Key]
+    a: Mapped[Key]
+    b: Mapped[Key]
+
+    graph: Mapped[Graph] = relationship(
+        back_populates="neighbors", primaryjoin="Graph.graph_id == foreign(Neighbor.graph_id)"
+    )
+    vertex_a: Mapped[Vertex] = _end_of_pair("a")
+    vertex_b: Mapped[Vertex] = _end_of_pair("b")
+
+
+class Run(Base):
+    """One call of an analysis: what it read, its options and its patterns, best first."""
+
+    __tablename__ = "run"
+    _shown = ("analysis", "source")
+
+    run_id: Mapped[GeneratedKey]
+    owner: Mapped[Owner]
+    analysis: Mapped[str]
+    source: Mapped[str]
+    options: Mapped[dict[str, Any]]
+    unit: Mapped[str]
+    seed: Mapped[int | None]
+    version: Mapped[str]
+    rows: Mapped[int]
+    totals: Mapped[dict[str, int]]
+    skipped: Mapped[dict[str, int]]
+    left_out: Mapped[dict[str, int]]
+    statistics: Mapped[dict[str, Any]]
+    timings: Mapped[dict[str, Any]]
+    fingerprint: Mapped[str]
+    created_at: Mapped[CreatedAt]
+
+    patterns: Mapped[list["Pattern"]] = _children(
+        back_populates="run", order_by="Pattern.pattern_id"
+    )
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return the patterns with the columns that SQL gives them."""
+        import pandas
+
+        names = Pattern.__table__.columns.keys()
+        rows = [[getattr(pattern, name) for name in names] for pattern in self.patterns]
+        return pandas.DataFrame(rows, columns=names)
+
+
+class Pattern(Base):
+    """A set of features. `ratios` and `counts` are their participants, in the same order."""
+
+    __tablename__ = "pattern"
+    _shown = ("features", "pi")
+
+    run_id: Mapped[Key] = mapped_column(ForeignKey(Run.run_id, ondelete="CASCADE"))
+    pattern_id: Mapped[Key] = mapped_column(Integer)
+    features: Mapped[list[str]]
+    size: Mapped[int] = mapped_column(Integer)
+    pi: Mapped[float]
+    ratios: Mapped[list[float]]
+    counts: Mapped[list[int]]
+
+    run: Mapped[Run] = relationship(back_populates="patterns")
+    samples: Mapped[list["PatternSample"]] = _children(
+        back_populates="pattern", order_by="PatternSample.sample"
+    )
+
+
+class PatternSample(Base):
+    """A pattern's figures within one sample."""
+
+    __tablename__ = "pattern_sample"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["run_id", "pattern_id"], ["pattern.run_id", "pattern.pattern_id"], ondelete="CASCADE"
+        ),
+    )
+    _shown = ("pi",)
+
+    run_id: Mapped[Key]
+    pattern_id: Mapped[Key] = mapped_column(Integer)
+    sample: Mapped[str] = mapped_column(primary_key=True)
+    pi: Mapped[float]
+    ratios: Mapped[list[float]]
+    counts: Mapped[list[int]]
+    totals: Mapped[list[int]]
+
+    pattern: Mapped[Pattern] = relationship(back_populates="samples")
