@@ -3,6 +3,7 @@
 import os
 import signal
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -62,11 +63,11 @@ def url() -> None:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def psql(dsn: str | None, arguments: tuple[str, ...]) -> None:
     """Run psql on the database, with psql's own arguments."""
-    variables = os.environ | _libpq_variables(dsn or embedded.start(_report))
+    connection = _point_psql_at(dsn or embedded.start(_report))
     program = embedded.psql_path(_report)
     # Python ignores this signal, and psql would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execve(program, [program, *arguments], variables)
+    os.execv(program, [str(program), *connection, *arguments])
 
 
 @click.command()
@@ -89,27 +90,46 @@ def upgrade(dsn: str | None) -> None:
     click.echo(f"Colomine is at version {__version__}.")
 
 
-def _apply(routine: Callable[["Engine"], None], dsn: str | None) -> None:
-    from colomine_db.database.connect import create_engine
-
-    if dsn:
-        routine(create_engine(dsn))
-    else:
-        embedded.install(report=_report)
-
-
-def _libpq_variables(dsn: str) -> dict[str, str]:
-    """Turn a DSN into PGHOST and its kin, so that psql's own -d or -U changes only that part,
-    and no password shows among the process's arguments."""
-    from psycopg import pq
+def _apply(routine: Callable[["Engine", Path | None], None], dsn: str | None) -> None:
     from psycopg.conninfo import conninfo_to_dict
 
-    given = conninfo_to_dict(dsn)
-    return {
-        option.envvar.decode(): str(given[keyword])
+    from colomine_db.database.connect import create_engine
+
+    if not dsn:
+        embedded.install(report=_report)
+        return
+    engine = create_engine(dsn)
+    try:
+        routine(engine, embedded.engine_path(str(conninfo_to_dict(dsn).get("host")), _report))
+    finally:
+        engine.dispose()
+
+
+def _point_psql_at(dsn: str) -> list[str]:
+    """Set libpq's variables from a DSN, and return any arguments that psql needs besides.
+
+    With variables, psql's own -d or -U changes only that part, and no password shows in `ps`.
+    """
+    from psycopg import ProgrammingError, pq
+    from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+    try:
+        given = conninfo_to_dict(dsn)
+    except ProgrammingError:
+        raise click.BadParameter("libpq cannot read it", param_hint="--dsn") from None
+    variables = {
+        option.keyword.decode(): option.envvar.decode()
         for option in pq.Conninfo.get_defaults()
-        if option.envvar and (keyword := option.keyword.decode()) in given
+        if option.envvar
     }
+    # These two would outrank the DSN's host.
+    if "host" in given:
+        os.environ.pop("PGSERVICE", None)
+        os.environ.pop("PGHOSTADDR", None)
+    os.environ.update({variables[key]: str(given[key]) for key in given if key in variables})
+    if "service" in given or given.keys() - variables.keys():
+        return ["--dbname", make_conninfo("", **{**given, "password": None})]
+    return []
 
 
 def _report(message: str) -> None:

@@ -1,5 +1,7 @@
 """Install Colomine in a database, or bring it up to date, in one transaction."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from alembic import command
@@ -45,10 +47,23 @@ def migrations() -> Config:
     return config
 
 
+@contextmanager
+def _sole_transaction(engine: Engine) -> Iterator[Connection]:
+    try:
+        # Read committed, so that an install which waited for the lock sees the other's work.
+        with engine.execution_options(isolation_level="READ COMMITTED").begin() as connection:
+            _execute(connection, f"SELECT pg_advisory_xact_lock({_INSTALL_LOCK})")
+            yield connection
+    except DBAPIError as error:
+        raise ColomineError(
+            "cannot install Colomine",
+            detail=str(error.orig).strip(),
+            hint="Nothing was changed. Check the connection string and the cause above, and retry.",
+        ) from error
+
+
 def _apply(engine: Engine, engine_path: Path | None, must_exist: bool) -> None:
-    # Read committed, so that an install which waited for the lock sees the other's work.
-    with engine.execution_options(isolation_level="READ COMMITTED").begin() as connection:
-        _execute(connection, f"SELECT pg_advisory_xact_lock({_INSTALL_LOCK})")
+    with _sole_transaction(engine) as connection:
         prerequisites.require_server(connection)
         _require_known_revision(connection, must_exist)
         postgis_schema = _create_extensions(connection)

@@ -13,7 +13,7 @@ _ENGINE_PROBE = """
 CREATE FUNCTION pg_temp.probe_engine(OUT python text, OUT version text, OUT failure text)
 LANGUAGE plpython3u AS $python$
 import sys
-python = "%s/bin/python%d.%d" % (sys.prefix, *sys.version_info[:2])
+python = f"{sys.prefix}/bin/python3.{sys.version_info.minor}"
 try:
     import colomine_db, numba, numpy, psutil, scipy
 except Exception as error:

@@ -17,7 +17,7 @@ def read_script(path: Path, postgis_schema: str, engine_path: Path | None = None
     """Return a SQL file with its placeholders filled in. `postgis_schema` is already quoted."""
     values = {
         POSTGIS_SCHEMA: postgis_schema,
-        "@engine_path@": _python_literal(engine_path and str(engine_path)),
+        "@engine_path@": _python_literal(str(engine_path) if engine_path else None),
         "@version@": _python_literal(__version__),
     }
     placeholder = "|".join(map(re.escape, values))

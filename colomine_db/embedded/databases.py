@@ -9,6 +9,7 @@ from psycopg import sql
 from colomine_db.database import install as installer
 from colomine_db.database.connect import create_engine
 from colomine_db.embedded.home import Home
+from colomine_db.errors import ColomineError
 
 _OTHER_CLIENTS = """
     SELECT FROM pg_stat_activity
@@ -23,9 +24,7 @@ _ENTRY_POINTS = """
 
 def install_release(home: Home, database: str, release: Path) -> None:
     """Create the database if need be, and install the release in it."""
-    with _connect(home, "postgres") as server:
-        if not server.execute("SELECT FROM pg_database WHERE datname = %s", [database]).rowcount:
-            server.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(database)))
+    _create_database(home, database)
     engine = create_engine(_url(home, database))
     try:
         installer.install(engine, release)
@@ -44,6 +43,17 @@ def releases_in_use(home: Home) -> set[str] | None:
             return {name for (database,) in listed for name in _releases_named(home, database)}
     except psycopg.OperationalError:
         return None
+
+
+def _create_database(home: Home, name: str) -> None:
+    try:
+        with _connect(home, "postgres") as server:
+            if not server.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
+                server.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+    except psycopg.Error as error:
+        raise ColomineError(
+            f"cannot open the database {name}", detail=str(error), hint=f"See {home.log}."
+        ) from error
 
 
 def _releases_named(home: Home, database: str) -> list[str]:

@@ -8,6 +8,7 @@ import hashlib
 import os
 import stat
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
@@ -31,7 +32,10 @@ def digest(*parts: object) -> str:
 @dataclass(frozen=True)
 class Home:
     path: Path
-    account: Account
+
+    @cached_property  # Looking at a home that does not exist must not create an account.
+    def account(self) -> Account:
+        return server_account()
 
     @property
     def data(self) -> Path:
@@ -47,7 +51,7 @@ class Home:
         # Both libpq and the server read the folder as an item in a list.
         if len(bytes(inside)) <= _LONGEST_SOCKET_PATH and "," not in str(inside):
             return inside
-        return Path("/tmp", f"colomine-{digest(str(self.path), self.account.uid)}", inside.name)
+        return Path("/tmp", f"colomine-{digest(str(self.path), os.geteuid())}", inside.name)
 
     def url(self, database: str = DATABASE) -> str:
         host = quote(bytes(self.socket.parent))
@@ -73,9 +77,15 @@ def find_home() -> Home:
             "the embedded server runs on Linux and macOS only",
             hint="Use WSL, or give --dsn or COLOMINE_DSN.",
         )
-    home = Home(_chosen_path().expanduser().resolve(), server_account())
-    _require_trustworthy(home)
+    home = Home(_chosen_path())
+    if home.path.exists():
+        _require_trustworthy(home)
     return home
+
+
+def is_socket_folder(host: str) -> bool:
+    """Tell whether a libpq host names the embedded server."""
+    return host.startswith("/") and Path(host) == Home(_chosen_path()).socket.parent
 
 
 def create_home(home: Home) -> None:
@@ -107,12 +117,12 @@ def make_folder(folder: Path) -> None:
 
 def _chosen_path() -> Path:
     if chosen := os.environ.get("COLOMINE_HOME"):
-        return Path(chosen)
+        return Path(chosen).expanduser().resolve()
     if os.geteuid() == 0:
-        return _ROOTS_HOME
+        return _ROOTS_HOME.resolve()
     from platformdirs import user_data_path  # Slow to import, and often not needed.
 
-    return user_data_path("colomine")
+    return user_data_path("colomine").resolve()
 
 
 def _require_reachable(home: Home, folder: Path) -> None:
@@ -126,13 +136,13 @@ def _require_reachable(home: Home, folder: Path) -> None:
 
 def _require_trustworthy(home: Home) -> None:
     """Refuse a home in which someone else could have put the programs that we run."""
-    if home.path.exists() and home.path.stat().st_uid != os.geteuid():
+    if home.path.stat().st_uid != os.geteuid():
         raise ColomineError(
             f"{home.path} belongs to another user", hint=f"Run as its owner. {_CHOOSE_ANOTHER}"
         )
     if not home.account.is_separate:
         return
-    for folder in filter(Path.exists, (home.path, *home.path.parents)):
+    for folder in (home.path, *home.path.parents):
         found = folder.stat()
         write_bits = stat.S_IWOTH | (stat.S_IWGRP if found.st_gid == home.account.gid else 0)
         sticky_parent = found.st_mode & stat.S_ISVTX and folder != home.path

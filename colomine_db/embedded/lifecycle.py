@@ -7,7 +7,7 @@ from pathlib import Path
 
 from colomine_db.embedded import cluster, postmaster
 from colomine_db.embedded.environment import provision, wanted_environment
-from colomine_db.embedded.home import DATABASE, Home, find_home
+from colomine_db.embedded.home import DATABASE, Home, find_home, is_socket_folder
 from colomine_db.embedded.maintenance import Maintenance, Report, maintain, remove_others
 from colomine_db.embedded.postmaster import Answer
 from colomine_db.embedded.release import publish, release_path, remove_releases
@@ -59,6 +59,15 @@ def status() -> Status:
         environment = postmaster.last_environment(home)
         running = environment is not None and postmaster.probe(environment) is not Answer.NONE
         return Status(running, home.path, home.url(), home.log)
+
+
+def engine_path(host: str, report: Report | None = None) -> Path | None:
+    """If a libpq host is this server's socket folder, return where its databases find the
+    package, starting and updating the server as needed."""
+    if not is_socket_folder(host):
+        return None
+    start(report)
+    return release_path(wanted_environment(find_home()))
 
 
 def psql_path(report: Report | None = None) -> Path:
