@@ -1,0 +1,36 @@
+"""The engine's input."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array
+
+
+@dataclass(frozen=True)
+class Instances:
+    """Located things. Features and samples are `int32` codes from 0, and points as in `metric`."""
+
+    feature: Array
+    sample: Array
+    points: Array
+    feature_count: int
+    sample_count: int
+
+    def __len__(self) -> int:
+        return len(self.feature)
+
+    def totals(self) -> Array:
+        return np.bincount(self.feature, minlength=self.feature_count)
+
+    def of_features(self, features: Array) -> tuple["Instances", Array]:
+        """Return the instances of some features, coded by position in it, and their rows here."""
+        if len(features) == self.feature_count:
+            return self, np.arange(len(self))
+        codes = np.full(self.feature_count, -1, np.int32)
+        codes[features] = np.arange(len(features))
+        recoded = codes[self.feature]
+        rows = np.flatnonzero(recoded >= 0)
+        points = self.points.take(rows, axis=0)
+        chosen = Instances(recoded[rows], self.sample[rows], points, len(features), self.sample_count)
+        return chosen, rows

@@ -1,0 +1,141 @@
+"""Closed and maximal patterns, found depth-first without visiting all their subsets.
+
+Once a pattern M is found, a further one above the same head must hold a feature outside M, so only
+those features are branched on: the pivot rule of Bron and Kerbosch (1973), applied to features.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.mining.counter import Counter, needed_participants, participation_index
+from colomine_db.engine.mining.tally import Tally, bit_offsets, slice_rows
+
+# Trying a head with its whole tail costs a search from scratch, so it must stand to save many.
+_LEAST_LOOKAHEAD = 12
+
+
+class _Found(NamedTuple):
+    features: int  # a bit per feature
+    grade: float
+
+
+Visit = Iterator["Tally | Visit"]
+
+
+class CondensedSearch:
+    """A pattern is kept unless a superset has its grade: its index if `closed`, else a constant.
+
+    While searching for closed patterns, the caller may raise `min_pi` between any two.
+    """
+
+    def __init__(self, counter: Counter, pairs: Tally, min_pi: float, max_size: int, closed: bool):
+        self.min_pi = min_pi
+        self._counter = counter
+        self._totals = counter.layout.totals
+        self._pairs = pairs
+        self._max_size = max_size
+        self._closed = closed
+        self._found: list[_Found] = []
+        self._held = 0
+        self._partners = [0] * len(self._totals)
+        for first, second in pairs.patterns.tolist():
+            self._partners[first] |= 1 << second
+            self._partners[second] |= 1 << first
+
+    def __iter__(self) -> Iterator[Tally]:
+        """Yield tallies of one pattern each. A stack of visits stands in for deep recursion."""
+        stack = [self._visit_single_features()]
+        while stack:
+            step = next(stack[-1], None)
+            if step is None:
+                stack.pop()
+            elif isinstance(step, Tally):
+                yield step
+            else:
+                stack.append(step)
+
+    def _visit_single_features(self) -> Visit:
+        runtime = self._counter.runtime
+        runtime.begin("searching for the largest patterns", total=len(self._pairs.patterns))
+        bounds = np.searchsorted(self._pairs.patterns[:, 0], np.arange(len(self._totals) + 1))
+        for feature in np.flatnonzero(np.diff(bounds)).tolist():
+            known = [found for found in self._found if found.features >> feature & 1]
+            yield self._branch(slice_rows(self._pairs, *bounds[feature : feature + 2]), 1.0, known)
+            runtime.progress.done = bounds[feature + 1]
+
+    def _branch(self, extensions: Tally, grade: float, known: list[_Found]) -> Visit:
+        """Visit a head's prevalent extensions by one feature. `known` holds its supersets."""
+        indexes = participation_index(extensions, self._totals)
+        # Weak extensions first keep subtrees small; strong ones first raise a moving bar sooner.
+        order = np.argsort(-indexes if self._closed else indexes, kind="stable")
+        tail = dict(zip(extensions.patterns[order, -1].tolist(), order.tolist(), strict=True))
+        while outside := _outside_pivot(tail, grade, known):
+            feature = outside[0]
+            row, before = tail.pop(feature), len(self._found)
+            if indexes[row] >= self.min_pi - 1e-12:
+                partners = {f: r for f, r in tail.items() if self._partners[feature] >> f & 1}
+                above = [found for found in known if found.features >> feature & 1]
+                yield self._visit(extensions, row, partners, above)
+                known += self._found[before:]
+
+    def _visit(self, siblings: Tally, row: int, tail: dict[int, int], known: list[_Found]) -> Visit:
+        """Visit one of `siblings` as a head, with the last features of others as its tail."""
+        self._counter.runtime.check()
+        head = slice_rows(siblings, row, row + 1)
+        grade = self._grade(head)
+        if head.patterns.shape[1] < self._max_size and _outside_pivot(tail, grade, known):
+            whole = self._look_ahead(head, list(tail), grade)
+            if whole is not None:
+                yield self._record(whole, grade)
+                return
+            extensions = self._extend(siblings, row, tail)
+            self._held += extensions.bits.nbytes
+            yield self._branch(extensions, grade, known)
+            self._held -= extensions.bits.nbytes
+        if all(found.grade < grade for found in known):
+            yield self._record(head, grade)
+
+    def _extend(self, siblings: Tally, row: int, tail: dict[int, int]) -> Tally:
+        candidates = np.empty((len(tail), siblings.patterns.shape[1] + 1), np.int32)
+        candidates[:, :-1], candidates[:, -1] = siblings.patterns[row], list(tail)
+        parents = np.full_like(candidates, -1)
+        parents[:, -1], parents[:, -2] = row, list(tail.values())
+        size = self._held + 24 * bit_offsets(self._counter.layout, candidates)[-1]
+        self._counter.runtime.claim("participants of subsets", size, "Raise min_pi")
+        return self._counter.prevalent(candidates, self._needed(), siblings, parents)
+
+    def _look_ahead(self, head: Tally, tail: list[int], grade: float) -> Tally | None:
+        """Return the head with its whole tail, if that pattern has the head's grade."""
+        features, all_bits = [*head.patterns[0], *tail], _bits(tail)
+        if len(tail) < _LEAST_LOOKAHEAD or len(features) > self._max_size:
+            return None
+        if any(all_bits & ~self._partners[feature] != 1 << feature for feature in tail):
+            return None
+        needed = needed_participants(self._totals, grade) if self._closed else self._needed()
+        whole = self._counter.prevalent(np.array([features]), needed)
+        return whole if len(whole.patterns) and self._grade(whole) == grade else None
+
+    def _needed(self) -> Array:
+        return needed_participants(self._totals, self.min_pi)
+
+    def _grade(self, pattern: Tally) -> float:
+        return float(participation_index(pattern, self._totals)[0]) if self._closed else 1.0
+
+    def _record(self, pattern: Tally, grade: float) -> Tally:
+        self._found.append(_Found(_bits(pattern.patterns[0].tolist()), grade))
+        return pattern
+
+
+def _bits(features: "list[int] | dict[int, int]") -> int:
+    return sum(1 << feature for feature in features)
+
+
+def _outside_pivot(tail: dict[int, int], grade: float, known: list[_Found]) -> list[int]:
+    """Return the tail's features outside the known superset of equal grade that has most of it."""
+    tail_bits = _bits(tail)
+    overlaps = (found.features & tail_bits for found in known if found.grade >= grade)
+    pivot = max(overlaps, key=int.bit_count, default=0)
+    return [feature for feature in tail if not pivot >> feature & 1]

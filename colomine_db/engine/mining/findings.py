@@ -1,0 +1,100 @@
+"""The patterns that a search has found, kept within limits and ranked."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.mining.counter import Counter, participation_index
+from colomine_db.engine.mining.tally import Tally, weigh_by_sample
+from colomine_db.errors import LimitError
+
+_REMEDY = "Raise min_pi, lower max_size, or use keep => 'maximal' or top"
+# What a pattern and each of its features take here, and then as the text of a result row.
+_BYTES_PER_PATTERN = 500
+_BYTES_PER_MEMBER = 150
+
+
+class Pattern(NamedTuple):
+    """A prevalent pattern with its features in order, and their participants."""
+
+    features: list[int]
+    pi: float
+    counts: list[int]
+    sample_counts: Array  # one row per sample, or none if the samples are not told apart
+
+
+class _Block(NamedTuple):
+    """Patterns of one size."""
+
+    features: Array
+    pi: Array
+    counts: Array
+    sample_counts: Array
+
+
+class Findings:
+    def __init__(self, counter: Counter, samples: int, top: int | None, max_patterns: int):
+        self.top = top or np.iinfo(np.int64).max
+        self._counter = counter
+        self._samples = samples
+        self._max_patterns = max_patterns
+        self._blocks: dict[int, list[_Block]] = defaultdict(list)
+        self._count = 0
+        self._bytes = 0
+
+    def __len__(self) -> int:
+        return min(self._count, self.top)
+
+    def add(self, tally: Tally) -> None:
+        count, size = tally.patterns.shape
+        self._make_room(count, size)
+        counter = self._counter
+        by_sample = np.zeros((count, self._samples, size), np.int32)
+        if self._samples:
+            nodes, layout = counter.graph.nodes, counter.layout
+            counter.each_span(tally, lambda r: weigh_by_sample(nodes, layout, tally, r, by_sample))
+        index = participation_index(tally, counter.layout.totals)
+        self._blocks[size].append(_Block(tally.patterns, index, tally.counts, by_sample))
+
+    def _make_room(self, count: int, size: int) -> None:
+        self._count += count
+        if len(self) > self._max_patterns:
+            raise LimitError(
+                f"more than max_patterns ({self._max_patterns:,}) patterns are prevalent",
+                detail=f"The limit was passed at size {size}.",
+                hint=f"{_REMEDY}; or raise max_patterns.",
+            )
+        self._bytes += count * (_BYTES_PER_PATTERN + size * (_BYTES_PER_MEMBER + 12 * self._samples))
+        self._counter.runtime.claim("patterns", self._bytes, _REMEDY)
+
+    def ranked(self) -> Iterator[Pattern]:
+        """Rank now, by index, then size (larger first), then features; and make rows on demand."""
+        blocks = [_merged(self._blocks.pop(size)) for size in sorted(self._blocks, reverse=True)]
+        if not blocks:
+            return iter(())
+        order = np.argsort(-np.concatenate([block.pi for block in blocks]), kind="stable")
+        firsts = np.cumsum([0, *(len(block.pi) for block in blocks)])
+        which = np.searchsorted(firsts, order[: self.top], side="right") - 1
+        return (
+            Pattern(
+                blocks[b].features[row].tolist(),
+                blocks[b].pi.item(row),
+                blocks[b].counts[row].tolist(),
+                blocks[b].sample_counts[row],
+            )
+            for b, row in zip(which.tolist(), (order[: self.top] - firsts[which]).tolist(), strict=True)
+        )
+
+
+def _merged(blocks: list[_Block]) -> _Block:
+    """Join blocks, with each pattern's features in order, and the patterns in order of those."""
+    features, pi, counts, by_sample = (np.concatenate(part) for part in zip(*blocks, strict=True))
+    columns = np.argsort(features, axis=1)
+    features = np.take_along_axis(features, columns, axis=1)
+    counts = np.take_along_axis(counts, columns, axis=1)
+    by_sample = np.take_along_axis(by_sample, columns[:, None, :], axis=2)
+    rows = np.lexsort(features.T[::-1])
+    return _Block(features[rows], pi[rows], counts[rows], by_sample[rows])

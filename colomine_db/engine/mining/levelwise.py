@@ -1,0 +1,106 @@
+"""Every prevalent pattern, size by size."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array, Span, inlined, is_raised, kernel
+from colomine_db.engine.mining.counter import Counter
+from colomine_db.engine.mining.tally import Tally, concatenate, without_bits
+
+_MOST_CANDIDATES_AT_ONCE = 2**15
+_BATCH_BYTES = 2**24
+_LEAST_KEPT_BYTES = 2**26
+
+
+def walk_levels(counter: Counter, pairs: Tally, needed: Array, max_size: int) -> Iterator[Tally]:
+    """Yield the prevalent patterns in batches, by size and then in order of their features."""
+    runtime = counter.runtime
+    # Participants of subsets only speed the next size up, so keep no more than the graph takes.
+    room = min(runtime.available() // 8, max(_LEAST_KEPT_BYTES, counter.graph.neighbors.nbytes))
+    runtime.claim("participants of subsets", 4 * room, "Raise min_pi")
+    level = pairs
+    yield level
+    while len(level.patterns) and level.patterns.shape[1] < max_size:
+        runtime.begin(f"counting patterns of size {level.patterns.shape[1] + 1}", total=1)
+        batches, held = [], 0
+        for candidates, parents, share in _candidates(counter, level, min(room, _BATCH_BYTES)):
+            batch = counter.prevalent(candidates, needed, level, parents, share)
+            yield batch
+            held += batch.bits.nbytes
+            batches.append(batch if held <= room else without_bits(batch))
+        level = concatenate(batches)
+
+
+def _candidates(counter: Counter, level: Tally, room: int) -> Iterator[tuple[Array, Array, float]]:
+    """Yield candidates whose bitsets fit in `room`, their parents, and their share of the level."""
+    patterns, size = level.patterns, level.patterns.shape[1] + 1
+    words = np.diff(counter.layout.first_word)
+    new_prefix = np.flatnonzero((patterns[1:, :-1] != patterns[:-1, :-1]).any(axis=1)) + 1
+    ends = np.append(new_prefix, len(patterns))
+    partners = np.repeat(ends, np.diff(ends, prepend=0)) - np.arange(len(patterns)) - 1
+    joins_before = np.concatenate([[0], np.cumsum(partners)])
+    at, joined = (0, 1), 0
+    while at[0] < len(patterns):
+        capacity = max(1, min(_MOST_CANDIDATES_AT_ONCE, joins_before[-1]))
+        candidates, parents = np.empty((2, capacity, size), np.int32)
+        stop = counter.runtime.stop
+        count, at = _join(patterns, partners, at, words, room // 8, candidates, parents, stop)
+        counter.runtime.check()
+        earlier, joined = joined, joins_before[at[0]] + at[1] - 1
+        yield candidates[:count], parents[:count], (joined - earlier) / max(1, joins_before[-1])
+
+
+@kernel
+def _join(
+    patterns: Array,
+    partners: Array,
+    at: Span,
+    words: Array,
+    room: int,
+    candidates: Array,
+    parents: Array,
+    stop: Array,
+) -> tuple[int, Span]:
+    """Join each row with the `partners` after it, from row and step `at` until a batch is full."""
+    (row, step), count = at, 0
+    while row < len(patterns) and not is_raised(stop):
+        if step > partners[row]:
+            row, step = row + 1, 1
+            continue
+        if count == len(candidates) or room < 0:
+            break
+        candidate = candidates[count]
+        for column, feature in enumerate(patterns[row]):
+            candidate[column] = feature
+        candidate[-1] = patterns[row + step, -1]
+        parents[count, -1], parents[count, -2] = row, row + step
+        if _find_other_subsets(patterns, candidate, parents[count]):
+            count += 1
+            for feature in candidate:
+                room -= words[feature]
+        step += 1
+    return count, (row, step)
+
+
+@inlined
+def _find_other_subsets(patterns: Array, candidate: Array, parents: Array) -> bool:
+    for absent in range(len(candidate) - 2):
+        low, high, order = 0, len(patterns), 1
+        while order != 0:
+            if low == high:
+                return False
+            middle = (low + high) // 2
+            order = _compare(patterns[middle], candidate, absent)
+            low, high = (middle + 1, high) if order < 0 else (low, middle)
+        parents[absent] = middle
+    return True
+
+
+@inlined
+def _compare(pattern: Array, candidate: Array, absent: int) -> int:
+    for column in range(len(pattern)):
+        difference: int = pattern[column] - candidate[column + (column >= absent)]
+        if difference:
+            return difference
+    return 0

@@ -1,0 +1,100 @@
+"""Patterns of two features, read straight off each node's neighbours."""
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array, is_raised, kernel
+from colomine_db.engine.mining.tally import (
+    Layout,
+    Tally,
+    bit_offsets,
+    blank_tally,
+    set_bit,
+)
+from colomine_db.engine.neighbors.graph import Graph, neighbors_of, split_by_feature
+from colomine_db.engine.runtime import Runtime
+
+_NEIGHBORS_PER_TASK = 2**15
+_BYTES_PER_RATIO = 100
+
+
+def prevalent_pairs(graph: Graph, layout: Layout, needed: Array, runtime: Runtime) -> Tally:
+    """Return the prevalent pairs in order. Work follows the neighbours, not features squared."""
+    runtime.begin("counting pairs", total=2)
+    feature_count = len(needed)
+    tasks = runtime.split(graph.offsets[graph.nodes.start], _NEIGHBORS_PER_TASK)
+    arcs, counts = _sufficient_ratios(graph, needed, tasks, runtime)
+    owner, other = np.divmod(arcs, feature_count)
+    mirror = other * feature_count + owner
+    mutual = np.isin(mirror, arcs, assume_unique=True)
+    arcs, counts, owner, other, mirror = (a[mutual] for a in (arcs, counts, owner, other, mirror))
+
+    ascending = owner < other
+    patterns = np.column_stack([owner[ascending], other[ascending]])
+    size = 8 * bit_offsets(layout, patterns)[-1]
+    runtime.claim("participants of pairs", size, "Raise min_pi")
+    tally = blank_tally(layout, patterns)
+    row = np.searchsorted(arcs[ascending], np.minimum(arcs, mirror))
+    tally.counts[row, (~ascending).astype(np.intp)] = counts
+    first_word = tally.offsets[row] + np.diff(layout.first_word)[other] * ~ascending
+    first_arc = np.searchsorted(owner, np.arange(feature_count + 1))
+
+    def mark(features: range) -> None:
+        target, present = np.full(feature_count, -1), _scratch(feature_count)
+        for feature in features:
+            own = slice(first_arc[feature], first_arc[feature + 1])
+            if own.start < own.stop:
+                target[other[own]] = first_word[own]
+                _mark_neighbors(graph, feature, present, target, tally.bits, runtime.stop)
+                target[other[own]] = -1
+
+    runtime.each(mark, tasks, worth=1)
+    return tally
+
+
+def _sufficient_ratios(
+    graph: Graph, needed: Array, tasks: list[range], runtime: Runtime
+) -> tuple[Array, Array]:
+    """Return, in order, each `f * features + g` where enough of f have a g, and how many do."""
+    found: dict[int, tuple[Array, Array]] = {}
+
+    def count(features: range) -> None:
+        counts, present = np.zeros(len(needed), np.int64), _scratch(len(needed))
+        size = 0
+        for feature in features:
+            _count_neighbors(graph, feature, present, counts, runtime.stop)
+            others = np.flatnonzero(counts >= needed[feature])
+            found[feature] = feature * len(needed) + others, counts[others]
+            counts[:] = 0
+            size += len(others) * _BYTES_PER_RATIO
+            runtime.claim("pairs of features", size * runtime.threads, "Raise min_instances")
+            runtime.check()
+
+    runtime.each(count, tasks, worth=1)
+    arcs, counts = zip(*(found[feature] for feature in range(len(needed))), strict=True)
+    return np.concatenate(arcs), np.concatenate(counts)
+
+
+def _scratch(feature_count: int) -> Array:
+    return np.empty((2, feature_count + 1), np.uint32)
+
+
+@kernel
+def _count_neighbors(graph: Graph, feature: int, present: Array, counts: Array, stop: Array) -> None:
+    for node in range(graph.nodes.start[feature], graph.nodes.start[feature + 1]):
+        if is_raised(stop):
+            return
+        for i in range(split_by_feature(graph, neighbors_of(graph, node), present[0], present[1])):
+            counts[present[0, i]] += graph.nodes.weight[node]
+
+
+@kernel
+def _mark_neighbors(
+    graph: Graph, feature: int, present: Array, first_word: Array, bits: Array, stop: Array
+) -> None:
+    first = graph.nodes.start[feature]
+    for node in range(first, graph.nodes.start[feature + 1]):
+        if is_raised(stop):
+            return
+        for i in range(split_by_feature(graph, neighbors_of(graph, node), present[0], present[1])):
+            if first_word[present[0, i]] >= 0:
+                set_bit(bits, 64 * first_word[present[0, i]] + node - first)

@@ -1,0 +1,197 @@
+"""The graph of points that lie within a distance of each other."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine import metric
+from colomine_db.engine.instances import Instances
+from colomine_db.engine.kernel import Array, Span, inlined, is_raised, kernel
+from colomine_db.engine.metric import Reach
+from colomine_db.engine.neighbors.graph import Graph, lower_bound
+from colomine_db.engine.neighbors.grid import Grid, place_on_grid, points_by_node
+from colomine_db.engine.runtime import Runtime
+
+_BYTES_PER_NEIGHBOR = 4
+_SITES_PER_TASK = 2048
+
+
+class _Block(NamedTuple):
+    """Scratch for the sites of a cell and the eight around it, in order of node."""
+
+    site: Array
+    node: Array
+    axes: Array  # one row per axis, so that comparisons vectorize
+    is_neighbor: Array
+    unsorted: Array
+    per_feature: Array
+
+
+def distance_graph(instances: Instances, distance: float, runtime: Runtime) -> Graph:
+    """Count the neighbours first, so that a graph too large is refused before it is allocated."""
+    runtime.begin("finding neighbours", total=2)
+    reach = metric.reach_of(distance, instances.points)
+    grid, nodes = place_on_grid(instances, reach.distance)
+    tasks = runtime.split(grid.first_site, _SITES_PER_TASK)
+    capacity = min(9 * int(np.diff(grid.first_site).max()), len(grid.node))
+    offsets = np.zeros(len(grid.node) + 1, np.int64)
+    neighbors = np.empty(0, np.uint32)
+    room = runtime.available("neighbour pairs") // _BYTES_PER_NEIGHBOR
+    counted: list[int] = []
+
+    def scan(cells: range) -> int:
+        block = _new_block(capacity, grid.points.shape[1], instances.feature_count)
+        span = (cells.start, cells.stop)
+        return _scan_cells(
+            grid, nodes.start, span, reach, block, offsets, neighbors, room, runtime.stop
+        )
+
+    def count(cells: range) -> None:
+        counted.append(scan(cells))
+        runtime.claim("neighbour pairs", sum(counted) * _BYTES_PER_NEIGHBOR, "Lower distance")
+
+    runtime.each(count, tasks, worth=1)
+    np.cumsum(offsets, out=offsets)
+    neighbors = np.empty(offsets[-1], np.uint32)
+    if len(neighbors):
+        runtime.each(scan, tasks, worth=1)
+    return Graph(nodes, offsets, neighbors, points_by_node(grid), reach)
+
+
+def _new_block(capacity: int, dimensions: int, feature_count: int) -> _Block:
+    return _Block(
+        site=np.empty(capacity, np.uint32),
+        node=np.empty(capacity, np.uint32),
+        axes=np.empty((dimensions, capacity)),
+        is_neighbor=np.empty(capacity, np.uint8),
+        unsorted=np.empty(capacity, np.uint32),
+        per_feature=np.empty(feature_count, np.uint32),
+    )
+
+
+@kernel
+def _scan_cells(
+    grid: Grid,
+    start: Array,
+    cells: Span,
+    reach: Reach,
+    block: _Block,
+    offsets: Array,
+    neighbors: Array,
+    room: int,
+    stop: Array,
+) -> int:
+    """Write each site's neighbours or, while `neighbors` is empty, their number. Return the sum."""
+    total = 0
+    below = above = lower_bound(grid.keys, grid.keys[cells[0]] - grid.width - 1)
+    for cell in range(cells[0], cells[1]):
+        key = grid.keys[cell]
+        below, size = _collect_row(grid, below, key - grid.width, block.unsorted, 0)
+        _, size = _collect_row(grid, max(cell - 1, 0), key, block.unsorted, size)
+        above, size = _collect_row(grid, above, key + grid.width, block.unsorted, size)
+        _arrange(grid, block, size)
+        for site in range(grid.first_site[cell], grid.first_site[cell + 1]):
+            if total > room or is_raised(stop):
+                return total
+            # Its own feature is skipped whole, as a dominant one would cost quadratic time.
+            own = lower_bound(block.node[:size], start[grid.feature[site]])
+            later = lower_bound(block.node[:size], start[grid.feature[site] + 1])
+            before = _flag_neighbors(grid, site, reach, block, (0, own))
+            degree = before + _flag_neighbors(grid, site, reach, block, (later, size))
+            total += degree
+            if len(neighbors) == 0:
+                offsets[grid.node[site] + 1] = degree
+            else:
+                star = neighbors[offsets[grid.node[site]] :]
+                _copy_flagged(block, 0, star[:before])
+                _copy_flagged(block, later, star[before:degree])
+    return total
+
+
+@inlined
+def _collect_row(grid: Grid, cursor: int, middle: int, sites: Array, size: int) -> tuple[int, int]:
+    """Append the sites of three cells side by side. The cursor only ever moves forward."""
+    while cursor < len(grid.keys) and grid.keys[cursor] < middle - 1:
+        cursor += 1
+    end = cursor
+    while end < len(grid.keys) and grid.keys[end] <= middle + 1:
+        end += 1
+    first, added = grid.first_site[cursor], grid.first_site[end] - grid.first_site[cursor]
+    target = sites[size:]
+    for i in range(added):
+        target[i] = first + i
+    return cursor, size + added
+
+
+@inlined
+def _arrange(grid: Grid, block: _Block, size: int) -> None:
+    """Sort the collected sites by feature, stably, which is the order of their nodes."""
+    if size * size < len(block.per_feature):
+        _sort_by_insertion(grid.feature, block.unsorted[:size], block.site)
+    else:
+        _sort_by_counting(grid.feature, block.unsorted[:size], block.site, block.per_feature)
+    for i in range(size):
+        block.node[i] = grid.node[block.site[i]]
+    for axis in range(len(block.axes)):
+        for i in range(size):
+            block.axes[axis, i] = grid.points[block.site[i], axis]
+
+
+@inlined
+def _sort_by_insertion(feature: Array, sites: Array, ordered: Array) -> None:
+    for i in range(len(sites)):
+        j = i
+        while j > 0 and feature[ordered[j - 1]] > feature[sites[i]]:
+            ordered[j] = ordered[j - 1]
+            j -= 1
+        ordered[j] = sites[i]
+
+
+@inlined
+def _sort_by_counting(feature: Array, sites: Array, ordered: Array, cursor: Array) -> None:
+    for f in range(len(cursor)):
+        cursor[f] = 0
+    for site in sites:
+        cursor[feature[site]] += 1
+    position = 0
+    for f in range(len(cursor)):
+        cursor[f], position = position, position + cursor[f]
+    for site in sites:
+        f = feature[site]
+        ordered[cursor[f]] = site
+        cursor[f] += 1
+
+
+@inlined
+def _flag_neighbors(grid: Grid, site: int, reach: Reach, block: _Block, span: Span) -> int:
+    """Flag the neighbours of a site in part of the block, and return their number."""
+    first, end = span
+    flags = block.is_neighbor[first:end]
+    x, y, z = block.axes[0, first:end], block.axes[1, first:end], block.axes[-1, first:end]
+    here = grid.points[site]
+    here_x, here_y, here_z, has_z = here[0], here[1], here[-1], len(here) == 3
+    sure = possible = 0
+    for i in range(len(flags)):
+        squared = (x[i] - here_x) ** 2 + (y[i] - here_y) ** 2
+        if has_z:
+            squared += (z[i] - here_z) ** 2
+        flags[i] = squared <= reach.surely_within
+        sure += squared <= reach.surely_within
+        possible += squared <= reach.possibly_within
+    if sure < possible:
+        sure = 0
+        for i in range(len(flags)):
+            flags[i] = metric.is_within(grid.points, site, block.site[first + i], reach)
+            sure += flags[i]
+    return sure
+
+
+@inlined
+def _copy_flagged(block: _Block, first: int, target: Array) -> None:
+    """Fill `target` with flagged nodes. An unflagged one is written too, and then overwritten."""
+    nodes, flags = block.node[first:], block.is_neighbor[first:]
+    read = written = 0
+    while written < len(target):
+        target[np.uint64(written)] = nodes[np.uint64(read)]
+        written += flags[np.uint64(read)]
+        read += 1

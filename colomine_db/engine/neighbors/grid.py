@@ -1,0 +1,151 @@
+"""Sorts instances into square cells, and merges those of one feature on one spot into a site."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine import metric
+from colomine_db.engine.instances import Instances
+from colomine_db.engine.kernel import Array, inlined, kernel
+from colomine_db.engine.neighbors.graph import Nodes, number_nodes
+
+_MOST_EVEN_STRIPS = 2**30
+
+
+class Grid(NamedTuple):
+    """The occupied cells, row by row, and their sites. Samples lie an empty row apart."""
+
+    keys: Array  # row * width + column
+    width: int
+    first_site: Array  # cell c has the sites first_site[c] to first_site[c + 1]
+    node: Array
+    feature: Array
+    points: Array
+
+
+def place_on_grid(instances: Instances, side: float) -> tuple[Grid, Nodes]:
+    """Points at most `side` apart land in one cell, or in two that touch."""
+    keys, width = _cell_keys(instances, side)
+    keys, order = _sorted_with_order(keys)
+    first_instance = np.concatenate([[0], np.flatnonzero(keys[1:] != keys[:-1]) + 1, [len(keys)]])
+    points = instances.points.take(order, axis=0)
+    points += 0.0  # -0.0 and 0.0 are one place
+    feature = instances.feature[order]
+
+    first_site = np.empty_like(first_instance)
+    site_in_order, kept = np.empty(len(order), np.uint32), np.empty(len(order), np.int64)
+    table = np.empty(4 * np.diff(first_instance).max(), np.int32)
+    _merge_stacked(
+        first_instance, feature, points.view(np.uint64), table, first_site, site_in_order, kept
+    )
+    kept = kept[: first_site[-1]]
+    site_of = np.empty_like(site_in_order)
+    site_of[order] = site_in_order
+    if len(kept) < len(order):
+        order, feature, points = order[kept], feature[kept], points.take(kept, axis=0)
+    nodes, node_of_site = number_nodes(instances, order, site_of)
+    cell_keys = keys[first_instance[:-1]]
+    return Grid(cell_keys, width, first_site, node_of_site, feature.view(np.uint32), points), nodes
+
+
+def points_by_node(grid: Grid) -> Array:
+    site_of_node = np.empty(len(grid.node), np.int64)
+    site_of_node[grid.node] = np.arange(len(grid.node))
+    return grid.points.take(site_of_node, axis=0)
+
+
+def _cell_keys(instances: Instances, side: float) -> tuple[Array, int]:
+    plane = metric.flattened(instances.points)
+    # The margins cover rounding: in the division, and in the rotation of geocentric points.
+    side = side * (1 + 1e-6) + (1e-7 if metric.is_geocentric(instances.points) else 0)
+    column, row = _strips(plane[:, 0], side), _strips(plane[:, 1], side)
+    width = int(column.max()) + 2
+    if instances.sample_count > 1:
+        row += instances.sample * np.int64(row.max() + 2)
+        if int(row.max()) * width > 2**62:
+            used, row = np.unique(row, return_inverse=True)
+            row = np.cumsum(np.minimum(np.diff(used, prepend=used[0]), 2))[row]
+    row *= width
+    row += column
+    return row, width
+
+
+def _strips(values: Array, side: float) -> Array:
+    """Number strips so that values at most `side` apart differ by at most one."""
+    low = float(values.min())
+    if float(values.max()) - low < side * _MOST_EVEN_STRIPS:
+        return ((values - low) / side).astype(np.int64)
+    # One far stray must not force wide cells on the rest, so number only the strips in use.
+    order = np.argsort(values)
+    strips = np.empty(len(values), np.int64)
+    _number_used_strips(np.ascontiguousarray(values, np.float64), order, side, strips)
+    return strips
+
+
+@kernel
+def _number_used_strips(values: Array, order: Array, side: float, strips: Array) -> None:
+    strip, low, last = 0, values[order[0]], values[order[0]]
+    for i in order:
+        if values[i] - low > side:
+            strip += 2 if values[i] - last > side else 1
+            low = values[i]
+        strips[i], last = strip, values[i]
+
+
+def _sorted_with_order(keys: Array) -> tuple[Array, Array]:
+    shift = len(keys).bit_length()
+    if int(keys.max()).bit_length() + shift > 63:
+        order = np.argsort(keys)
+        return keys[order], order
+    # NumPy sorts values several times faster than it sorts indices.
+    keys <<= shift
+    keys |= np.arange(len(keys))
+    keys.sort()
+    return keys >> shift, keys & ((1 << shift) - 1)
+
+
+@kernel
+def _merge_stacked(
+    first_instance: Array,
+    feature: Array,
+    words: Array,
+    table: Array,
+    first_site: Array,
+    site_of: Array,
+    kept: Array,
+) -> None:
+    sites = 0
+    for cell in range(len(first_instance) - 1):
+        first, end = first_instance[cell], first_instance[cell + 1]
+        first_site[cell] = sites
+        slots = table[: 4 * (end - first)]
+        for slot in range(len(slots)):
+            slots[slot] = -1
+        for i in range(first, end):
+            twin = _find_or_insert(slots, feature, words, i)
+            if twin == i:
+                site_of[i], kept[sites] = sites, i
+                sites += 1
+            else:
+                site_of[i] = site_of[twin]
+    first_site[-1] = sites
+
+
+@inlined
+def _find_or_insert(slots: Array, feature: Array, words: Array, i: int) -> int:
+    """Return the first instance with the feature and coordinates of `i`, by open addressing."""
+    mixed = np.uint64(feature[i])
+    for axis in range(words.shape[1]):
+        mixed = (mixed ^ words[i, axis]) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(32)
+    slot = np.int64(((mixed & np.uint64(0xFFFFFFFF)) * np.uint64(len(slots))) >> np.uint64(32))
+    while slots[slot] >= 0:
+        other: int = slots[slot]
+        same = feature[other] == feature[i]
+        for axis in range(words.shape[1]):
+            same &= words[other, axis] == words[i, axis]
+        if same:
+            return other
+        slot = (slot + 1) * (slot + 1 < len(slots))
+    slots[slot] = i
+    return i

@@ -1,0 +1,101 @@
+"""Mutual nearest neighbours: each is among the other's k nearest, ties with the k-th included."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from colomine_db.engine import metric
+from colomine_db.engine.instances import Instances
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.neighbors.graph import Graph, Nodes
+from colomine_db.engine.neighbors.grid import place_on_grid, points_by_node
+from colomine_db.engine.neighbors.pairs import claim_pairs, link_nodes
+from colomine_db.engine.runtime import Runtime
+
+_FETCHED_AT_ONCE = 2**17
+_REMEDY = "Lower k"
+
+
+def knn_graph(instances: Instances, k: int, features: Array, runtime: Runtime) -> Graph:
+    """Return the graph on some features. Instances of the others still count as nearer ones."""
+    every_node, pairs = _mutual_nodes(instances, k, runtime)
+    chosen = np.isin(every_node.feature, features)
+    renumbered = (np.cumsum(chosen) - 1).astype(np.uint32)
+    sizes = np.diff(every_node.start)[features]
+    nodes = Nodes(
+        start=np.concatenate([[0], np.cumsum(sizes)]),
+        feature=np.repeat(np.arange(len(features), dtype=np.uint32), sizes),
+        sample=every_node.sample[chosen],
+        weight=every_node.weight[chosen],
+        of_instance=renumbered[every_node.of_instance[chosen[every_node.of_instance]]],
+    )
+    return link_nodes(nodes, renumbered[pairs[chosen[pairs].all(axis=1)]])
+
+
+def knn_pairs(instances: Instances, k: int, runtime: Runtime) -> Array:
+    """Return every pair of neighbouring instances, of any features."""
+    nodes, pairs = _mutual_nodes(instances, k, runtime)
+    stacked = np.flatnonzero(nodes.weight > 1)
+    pairs = np.concatenate([pairs, np.column_stack([stacked, stacked])])
+    products = nodes.weight[pairs[:, 0]] * nodes.weight[pairs[:, 1]]
+    claim_pairs(runtime, 2 * int(products.sum()), _REMEDY)
+    members = np.argsort(nodes.of_instance)
+    first_member = np.cumsum(nodes.weight) - nodes.weight
+    pairs = np.repeat(pairs, products, axis=0)
+    nth = np.arange(len(pairs)) - np.repeat(np.cumsum(products) - products, products)
+    places = first_member[pairs] + np.column_stack(np.divmod(nth, nodes.weight[pairs[:, 1]]))
+    return members[places[places[:, 0] < places[:, 1]]]
+
+
+def _mutual_nodes(instances: Instances, k: int, runtime: Runtime) -> tuple[Nodes, Array]:
+    """Return the nodes, and each pair of neighbours among them with the lower one first."""
+    side = metric.diagonal(instances.points) / np.sqrt(len(instances))
+    grid, nodes = place_on_grid(instances, float(side))
+    points = points_by_node(grid)
+    runtime.begin("finding nearest neighbours", total=len(points))
+    by_sample = np.split(grid.node, np.flatnonzero(np.diff(nodes.sample[grid.node])) + 1)
+    radius = np.empty(len(points))
+    found, lengths, count = [], [], 0
+    for members in by_sample:
+        for pairs, length in _within_radius(points, nodes.weight, members, k, radius, runtime):
+            count += len(pairs)
+            claim_pairs(runtime, count, _REMEDY)
+            found.append(pairs)
+            lengths.append(length)
+    pairs = np.concatenate(found)
+    return nodes, pairs[np.concatenate(lengths) <= radius[pairs[:, 1]]]
+
+
+def _within_radius(
+    points: Array, weight: Array, members: Array, k: int, radius: Array, runtime: Runtime
+) -> Iterator[tuple[Array, Array]]:
+    """Set each member's distance to its k-th nearest, and yield the higher nodes within it."""
+    tree = cKDTree(points[members], balanced_tree=False)
+    pending, fetch = members, k + 2
+    while len(pending):
+        fetch = min(fetch, len(members))
+        unfinished = []
+        for batch in np.array_split(pending, -(-len(pending) // max(1, _FETCHED_AT_ONCE // fetch))):
+            runtime.check()
+            chords, nearest = tree.query(points[batch], fetch, workers=runtime.threads)
+            nearest = members[nearest].reshape(len(batch), fetch)
+            pairs = np.column_stack([np.repeat(batch, fetch), nearest.ravel()])
+            lengths = metric.distances(points, pairs).reshape(nearest.shape)
+            radius[batch] = _kth_length(lengths, weight[nearest], k) * metric.TIE_FACTOR
+            # No node beyond the last is nearer than its chord, so a longer one closes the ties.
+            farthest = chords.reshape(nearest.shape)[:, -1]
+            finished = (farthest > radius[batch] * metric.TIE_FACTOR) | (fetch == len(members))
+            keep = finished[:, None] & (lengths <= radius[batch, None]) & (nearest > batch[:, None])
+            yield pairs[keep.ravel()], lengths[keep]
+            unfinished.append(batch[~finished])
+            runtime.progress.done += int(finished.sum())
+        pending, fetch = np.concatenate(unfinished), 2 * fetch
+
+
+def _kth_length(lengths: Array, weights: Array, k: int) -> Array:
+    """Return where each row's weights pass k, the 1 more being the instance itself."""
+    order = np.argsort(lengths, axis=1)
+    reached = np.take_along_axis(weights, order, axis=1).cumsum(axis=1) > k
+    kth: Array = np.where(reached, np.take_along_axis(lengths, order, axis=1), np.inf).min(axis=1)
+    return kth

@@ -1,0 +1,111 @@
+"""What a host lends to one analysis: threads, memory, a stop flag and a place for progress."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array
+from colomine_db.errors import LimitError
+
+Item = TypeVar("Item")
+
+_TASKS_PER_THREAD = 8
+
+
+class Stopped(BaseException):
+    """Unwinds the engine after its host raised the stop flag."""
+
+
+@dataclass
+class Progress:
+    """The work under way. A host reads it from another thread."""
+
+    stage: str = "starting"
+    done: float = 0
+    total: float | None = None
+
+
+class Runtime:
+    """Kernels return early once `stop` is raised, so call `check` before using their output."""
+
+    def __init__(self, threads: int = 1, max_memory: int = 2**62):
+        self.threads = threads
+        self.max_memory = max_memory
+        self.stop = np.zeros(1, np.uint8)
+        self.progress = Progress()
+        self.timings: dict[str, float] = {}
+        self._claims: dict[str, int] = {}
+        self._pool = ThreadPoolExecutor(max(1, threads - 1))
+
+    def close(self) -> None:
+        """Stop whatever still runs, and let the threads end."""
+        self.stop[0] = 1
+        self._pool.shutdown(wait=False)
+
+    def check(self) -> None:
+        if self.stop[0]:
+            raise Stopped
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.timings[stage] = self.timings.get(stage, 0) + time.perf_counter() - started
+
+    def begin(self, stage: str, total: float | None = None) -> None:
+        self.check()
+        self.progress = Progress(stage, 0, total)
+
+    def available(self, purpose: str = "") -> int:
+        """Return the bytes that no other purpose has claimed."""
+        return self.max_memory - sum(self._claims.values()) + self._claims.get(purpose, 0)
+
+    def claim(self, purpose: str, size: float, remedy: str) -> None:
+        """Set aside `size` bytes, in place of the last claim for `purpose`, or refuse the run."""
+        if size > self.available(purpose):
+            needed = self.max_memory - self.available(purpose) + size
+            raise LimitError(
+                f"the {purpose} would not fit in colomine.max_memory",
+                detail=f"The run needs at least {needed / 2**20:,.1f} MB, "
+                f"and the limit is {self.max_memory / 2**20:,.1f} MB.",
+                hint=f"{remedy}, or have an administrator raise colomine.max_memory.",
+            )
+        self._claims[purpose] = int(size)
+
+    def release(self, purpose: str) -> None:
+        self._claims.pop(purpose, None)
+
+    def split(self, cumulative_cost: Array, least_cost: int) -> list[range]:
+        """Cut items into runs of about equal cost, none much cheaper than `least_cost`."""
+        count, total = len(cumulative_cost) - 1, int(cumulative_cost[-1])
+        parts = min(self.threads * _TASKS_PER_THREAD, total // least_cost)
+        if parts < 2:
+            return [range(count)]
+        cuts = np.searchsorted(cumulative_cost, np.arange(1, parts) * (total / parts)).tolist()
+        return [range(a, b) for a, b in zip([0, *cuts], [*cuts, count], strict=True) if a < b]
+
+    def each(self, task: Callable[[Item], object], items: Sequence[Item], worth: float = 0) -> None:
+        """Run `task` on every item, on all threads. Together they add `worth` to the progress."""
+        queue = iter(items)
+
+        def drain() -> None:
+            for item in queue:
+                self.check()
+                task(item)
+                self.progress.done += worth / len(items)
+
+        others = [self._pool.submit(drain) for _ in range(min(self.threads, len(items)) - 1)]
+        try:
+            drain()
+        finally:
+            for _ in queue:
+                pass
+            wait(others)
+        for other in others:
+            other.result()
+        self.check()
