@@ -57,7 +57,7 @@ def _sole_transaction(engine: Engine) -> Iterator[Connection]:
     except DBAPIError as error:
         raise ColomineError(
             "cannot install Colomine",
-            detail=str(error.orig).strip(),
+            detail=str(error.orig).strip().expandtabs(2),
             hint="Nothing was changed. Check the connection string and the cause above, and retry.",
         ) from error
 

@@ -52,7 +52,9 @@ def _create_database(home: Home, name: str) -> None:
                 server.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
     except psycopg.Error as error:
         raise ColomineError(
-            f"cannot open the database {name}", detail=str(error), hint=f"See {home.log}."
+            f"cannot open the database {name}",
+            detail=str(error).expandtabs(2),
+            hint=f"See {home.log}.",
         ) from error
 
 

@@ -90,4 +90,4 @@ def remove_others(parent: Path, keep: Collection[str]) -> None:
 
 
 def last_lines(output: str, count: int = 8) -> str:
-    return "\n".join(output.strip().splitlines()[-count:])
+    return "\n".join(output.strip().splitlines()[-count:]).expandtabs(2)
