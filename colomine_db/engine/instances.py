@@ -32,5 +32,7 @@ class Instances:
         recoded = codes[self.feature]
         rows = np.flatnonzero(recoded >= 0)
         points = self.points.take(rows, axis=0)
-        chosen = Instances(recoded[rows], self.sample[rows], points, len(features), self.sample_count)
+        chosen = Instances(
+            recoded[rows], self.sample[rows], points, len(features), self.sample_count
+        )
         return chosen, rows

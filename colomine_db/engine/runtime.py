@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from colomine_db.engine.kernel import Array
 from colomine_db.errors import LimitError
 
 Item = TypeVar("Item")
@@ -80,7 +80,7 @@ class Runtime:
     def release(self, purpose: str) -> None:
         self._claims.pop(purpose, None)
 
-    def split(self, cumulative_cost: Array, least_cost: int) -> list[range]:
+    def split(self, cumulative_cost: NDArray[np.int64], least_cost: int) -> list[range]:
         """Cut items into runs of about equal cost, none much cheaper than `least_cost`."""
         count, total = len(cumulative_cost) - 1, int(cumulative_cost[-1])
         parts = min(self.threads * _TASKS_PER_THREAD, total // least_cost)

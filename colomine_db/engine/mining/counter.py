@@ -57,7 +57,9 @@ class Counter(ABC):
         return select(batch, self.weigh(batch, needed))
 
     @abstractmethod
-    def mark(self, batch: Tally, subsets: Tally, parents: Array, needed: Array, worth: float) -> None:
+    def mark(
+        self, batch: Tally, subsets: Tally, parents: Array, needed: Array, worth: float
+    ) -> None:
         """Fill in the bitsets. A candidate may be abandoned once one of them is too light."""
 
     def weigh(self, batch: Tally, needed: Array) -> Array:

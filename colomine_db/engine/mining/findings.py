@@ -67,7 +67,9 @@ class Findings:
                 detail=f"The limit was passed at size {size}.",
                 hint=f"{_REMEDY}; or raise max_patterns.",
             )
-        self._bytes += count * (_BYTES_PER_PATTERN + size * (_BYTES_PER_MEMBER + 12 * self._samples))
+        self._bytes += count * (
+            _BYTES_PER_PATTERN + size * (_BYTES_PER_MEMBER + 12 * self._samples)
+        )
         self._counter.runtime.claim("patterns", self._bytes, _REMEDY)
 
     def ranked(self) -> Iterator[Pattern]:
@@ -85,7 +87,9 @@ class Findings:
                 blocks[b].counts[row].tolist(),
                 blocks[b].sample_counts[row],
             )
-            for b, row in zip(which.tolist(), (order[: self.top] - firsts[which]).tolist(), strict=True)
+            for b, row in zip(
+                which.tolist(), (order[: self.top] - firsts[which]).tolist(), strict=True
+            )
         )
 
 

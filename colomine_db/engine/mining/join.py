@@ -24,7 +24,9 @@ class JoinCounter(Counter):
         self._held = 0
         self._room = runtime.available() // 4
 
-    def mark(self, batch: Tally, subsets: Tally, parents: Array, needed: Array, worth: float) -> None:
+    def mark(
+        self, batch: Tally, subsets: Tally, parents: Array, needed: Array, worth: float
+    ) -> None:
         for row, features in enumerate(batch.patterns.tolist()):
             table = self._table(tuple(features))
             candidate = slice_rows(batch, row, row + 1)

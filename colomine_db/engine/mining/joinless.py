@@ -17,7 +17,9 @@ class JoinlessCounter(Counter):
         super().__init__(graph, layout, runtime)
         self.statistics.update(dict.fromkeys(FILTERS, 0))
 
-    def mark(self, batch: Tally, subsets: Tally, parents: Array, needed: Array, worth: float) -> None:
+    def mark(
+        self, batch: Tally, subsets: Tally, parents: Array, needed: Array, worth: float
+    ) -> None:
         verdicts: list[str | None] = []
 
         def judge(row: int) -> None:

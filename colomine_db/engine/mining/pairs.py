@@ -79,7 +79,9 @@ def _scratch(feature_count: int) -> Array:
 
 
 @kernel
-def _count_neighbors(graph: Graph, feature: int, present: Array, counts: Array, stop: Array) -> None:
+def _count_neighbors(
+    graph: Graph, feature: int, present: Array, counts: Array, stop: Array
+) -> None:
     for node in range(graph.nodes.start[feature], graph.nodes.start[feature + 1]):
         if is_raised(stop):
             return

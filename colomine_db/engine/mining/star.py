@@ -109,7 +109,10 @@ def _put_scarcest_first(star: Star, depth: int, size: int) -> None:
         return
     scarcest, fewest = depth, 2**62
     for i in range(depth, size):
-        first, end = np.int64(star.spans[star.wanted[i], 0]), np.int64(star.spans[star.wanted[i], 1])
+        first, end = (
+            np.int64(star.spans[star.wanted[i], 0]),
+            np.int64(star.spans[star.wanted[i], 1]),
+        )
         count = 0
         for word in range(first >> 6, (end + 63) >> 6):
             count += popcount(star.common[depth, word] & _span_mask(first, end, word))
@@ -150,7 +153,9 @@ def _row_by_distance(graph: Graph, members: Array, star: Star, member: int, row:
         count = min(64, len(members) - 64 * word)
         bits = _bits_within(star.axes, member, word, count, graph.reach.surely_within)
         if graph.reach.surely_within < graph.reach.possibly_within:
-            doubts = _bits_within(star.axes, member, word, count, graph.reach.possibly_within) ^ bits
+            doubts = (
+                _bits_within(star.axes, member, word, count, graph.reach.possibly_within) ^ bits
+            )
             while doubts:
                 doubt = lowest_bit(doubts)
                 doubts &= doubts - ONE

@@ -67,7 +67,9 @@ class WitnessCounter(Counter):
         self._memory = _Memory(np.zeros(shape, np.uint64), stored, feature_bit)
         self._greatest_degree = int(np.diff(graph.offsets).max())
 
-    def mark(self, batch: Tally, subsets: Tally, parents: Array, needed: Array, worth: float) -> None:
+    def mark(
+        self, batch: Tally, subsets: Tally, parents: Array, needed: Array, worth: float
+    ) -> None:
         graph, layout, runtime = self.graph, self.layout, self.runtime
         self.each_span(batch, lambda rows: _inherit(layout, batch, rows, subsets, parents))
         entries = self._entries(batch, self.weigh(batch, needed))
@@ -169,7 +171,9 @@ def _settle(
 
 
 @inlined
-def _list_live(batch: Tally, needed: Array, entries: _Entries, feature: int, agenda: _Agenda) -> int:
+def _list_live(
+    batch: Tally, needed: Array, entries: _Entries, feature: int, agenda: _Agenda
+) -> int:
     live = 0
     for entry in range(entries.first[feature], entries.first[feature + 1]):
         row, hopeful = entries.row[entry], True
@@ -249,7 +253,9 @@ def _settle_node(
             batch.bits[entries.first_word[entry] + word] &= ~bit
             agenda.lost[entry] += graph.nodes.weight[node]
         elif mask and found < len(agenda.found):
-            agenda.found[found] = mask | grow_clique(graph, extent, star, others, memory.feature_bit)
+            agenda.found[found] = mask | grow_clique(
+                graph, extent, star, others, memory.feature_bit
+            )
             if agenda.found[found] != mask:
                 _remember(memory, layout.first_word[feature] + word, node, bit, agenda.found[found])
                 found += 1

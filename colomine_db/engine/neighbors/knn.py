@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from colomine_db.engine import metric
 from colomine_db.engine.instances import Instances
@@ -71,6 +70,8 @@ def _within_radius(
     points: Array, weight: Array, members: Array, k: int, radius: Array, runtime: Runtime
 ) -> Iterator[tuple[Array, Array]]:
     """Set each member's distance to its k-th nearest, and yield the higher nodes within it."""
+    from scipy.spatial import cKDTree  # slow to import, and only knn needs it
+
     tree = cKDTree(points[members], balanced_tree=False)
     pending, fetch = members, k + 2
     while len(pending):

@@ -1,0 +1,42 @@
+"""Which of a source's features an analysis takes."""
+
+from typing import Any
+
+import numpy as np
+
+from colomine_db.database.connection import Connection
+from colomine_db.database.source import Source
+from colomine_db.engine.kernel import Array
+from colomine_db.errors import InputError, listing
+from colomine_db.options import DEFAULT_MIN_INSTANCES
+
+
+def feature_codes(source: Source, names: list[str]) -> Array:
+    code_of = {name: code for code, name in enumerate(source.feature.names)}
+    if unknown := [repr(name) for name in names if name not in code_of]:
+        raise InputError(
+            f"the source has no usable row of the feature {listing(unknown)}",
+            detail=f"Its features are: {listing(source.feature.names)}.",
+            hint="Spell each one exactly as the source does.",
+        )
+    return np.array([code_of[name] for name in names], np.int64)
+
+
+def choose_features(
+    connection: Connection, source: Source, options: dict[str, Any]
+) -> tuple[Array, dict[str, int]]:
+    """Return the codes to analyse, and the rows of each feature that is left out as too rare."""
+    names, totals, picked = source.feature.names, source.instances.totals(), options["features"]
+    codes = feature_codes(source, picked) if picked else np.arange(len(names))
+    if options["min_instances"] is None:
+        one_percent = -(-len(source.instances) // 100)
+        options["min_instances"] = 1 if picked else min(DEFAULT_MIN_INSTANCES, one_percent)
+    is_rare = totals[codes] < options["min_instances"]
+    left_out = {names[code]: int(totals[code]) for code in codes[is_rare]}
+    if left_out:
+        connection.notice(
+            f"leaving out features with fewer than {options['min_instances']} instances: "
+            + listing(list(left_out), most=200),
+            hint="Lower min_instances, or name them in features, to keep them.",
+        )
+    return codes[~is_rare], left_out

@@ -1,0 +1,64 @@
+"""colomine.mine: the prevalent patterns of a source."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from colomine_db.analyses.features import choose_features
+from colomine_db.analyses.neighborhoods import Neighborhood, settle_neighborhood
+from colomine_db.analyses.writing import require_writable
+from colomine_db.database import queries
+from colomine_db.database.connection import Connection
+from colomine_db.database.runs import PatternRows, finish_run, start_run
+from colomine_db.database.source import read_source, report_skipped
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.mining import miner
+from colomine_db.engine.mining.findings import Pattern
+from colomine_db.engine.runtime import Runtime
+from colomine_db.options import DEFAULT_MIN_PI
+
+
+def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
+    if options["save"]:
+        require_writable(connection, "Pass save => false to get the rows without storing them.")
+    settle_neighborhood(connection, options)
+    if options["min_pi"] is None:
+        options["min_pi"] = 0.0 if options["top"] else DEFAULT_MIN_PI
+    with runtime.timed("read"):
+        query = queries.source_query(connection, options["source"])
+        source = read_source(connection, query, runtime)
+        report_skipped(connection, source)
+        neighborhood = Neighborhood.of(connection, source, options, runtime)
+        features, left_out = choose_features(connection, neighborhood.source, options)
+    patterns, statistics = _find_patterns(connection, neighborhood, features, runtime)
+    with runtime.timed("store"):
+        rows, run_id = PatternRows(neighborhood.source, features), None
+        if options["save"]:
+            facts = {
+                "totals": rows.totals_by_name(),
+                "left_out": left_out,
+                "statistics": statistics,
+            }
+            run_id = start_run(connection, "mine", options, source, facts)
+        runtime.begin("storing the patterns", total=statistics["patterns"])
+        yield from rows.write(connection, run_id, patterns, runtime)
+    if run_id is not None:
+        finish_run(connection, run_id, runtime)
+
+
+def _find_patterns(
+    connection: Connection, neighborhood: Neighborhood, features: Array, runtime: Runtime
+) -> tuple[Iterator[Pattern], dict[str, int]]:
+    options = neighborhood.options
+    if len(features) < 2:
+        connection.notice("there is no pattern, because fewer than two features are analysed")
+        return iter(()), {"patterns": 0}
+    with runtime.timed("neighbors"):
+        graph, _ = neighborhood.graph(connection, features, runtime)
+    samples = neighborhood.source.sample.names
+    names = ("min_pi", "algorithm", "max_size", "keep", "top", "max_patterns")
+    query = miner.Query(
+        **{name: options[name] for name in names},
+        samples=len(samples) if options["save"] and samples != [""] else 0,
+    )
+    with runtime.timed("mine"):
+        return miner.mine(graph, query, runtime)

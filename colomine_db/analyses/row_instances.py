@@ -1,0 +1,56 @@
+"""colomine.row_instances: the groups of neighbours that make up a pattern."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from colomine_db.analyses.revisit import as_chunks, revisit
+from colomine_db.database.connection import Connection, Row, chunked
+from colomine_db.database.frames import WGS84
+from colomine_db.database.source import Source
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.mining.members import row_instances
+from colomine_db.engine.runtime import Runtime
+
+_ROWS_PER_STATEMENT = 500
+
+_COLLECT = """
+    SELECT {postgis}.ST_Collect({member} ORDER BY nth)::text AS geom
+    FROM unnest($1) WITH ORDINALITY AS given (ewkb, nth)
+    GROUP BY (nth - 1) / $2 ORDER BY (nth - 1) / $2"""
+
+
+def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
+    source, graph, chosen = revisit(connection, options, runtime)
+    most = options["max_rows"]
+    found = row_instances(graph, most + 1, runtime)
+    statement = _collecting_statement(connection, source)
+    rows = (
+        row
+        for batch in chunked(islice(found, most), _ROWS_PER_STATEMENT)
+        for row in _rows(connection, statement, source, chosen[np.array(batch)])
+    )
+    yield from as_chunks(rows, "Lower max_rows", runtime)
+    if next(found, None):
+        connection.notice(
+            f"stopping at {most:,} row instances, and there are more",
+            hint="Raise max_rows, or ask for the participants.",
+        )
+
+
+def _collecting_statement(connection: Connection, source: Source) -> str:
+    """The members of one collection must agree in their dimensions and their SRID."""
+    postgis, srid = connection.postgis, source.geometries.srid[source.row]
+    member = f"{postgis}.ST_Force2D({postgis}.ST_GeomFromEWKB(ewkb))"
+    if srid.min() != srid.max():
+        member = f"{postgis}.ST_Transform({member}, {WGS84})"
+    return _COLLECT.format(postgis=postgis, member=member)
+
+
+def _rows(connection: Connection, statement: str, source: Source, members: Array) -> list[Row]:
+    ewkb = list(source.geometries.ewkb(source.row[members.ravel()]))
+    collected = connection.rows(statement, ewkb, members.shape[1])
+    ids = source.ids[members].tolist()
+    return [{"ids": own, **row} for own, row in zip(ids, collected, strict=True)]

@@ -1,0 +1,87 @@
+"""What an analysis needs of a database, whichever process it runs in."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import count, islice
+from typing import Any, TypeVar
+
+Row = dict[str, Any]
+Item = TypeVar("Item")
+
+_cursor_numbers = count()
+
+
+class StatementError(Exception):
+    """The server refused a statement."""
+
+    def __init__(self, sqlstate: str, message: str):
+        super().__init__(message)
+        self.sqlstate = sqlstate
+
+
+class Connection(ABC):
+    """Statements run in one transaction. Their parameters are written $1, $2 and so on."""
+
+    @abstractmethod
+    def rows(self, statement: str, *parameters: object) -> list[Row]: ...
+
+    @abstractmethod
+    def notice(self, message: str, hint: str | None = None) -> None: ...
+
+    def value(self, statement: str, *parameters: object) -> Any:
+        """Return the first column of the first row, or None if there is no row."""
+        rows = self.rows(statement, *parameters)
+        return next(iter(rows[0].values())) if rows else None
+
+    def stream(self, statement: str, *parameters: object, size: int) -> Iterator[list[Row]]:
+        """Yield rows in batches, so that the caller can refuse before it holds them all."""
+        cursor = f"colomine_{next(_cursor_numbers)}"
+        self.rows(f"DECLARE {cursor} NO SCROLL CURSOR FOR {statement}", *parameters)
+        while batch := self.rows(f"FETCH {size} FROM {cursor}"):
+            yield batch
+        self.rows(f"CLOSE {cursor}")
+
+    def insert(self, table: str, row: Mapping[str, object]) -> int:
+        """Insert a row in one of our tables with a generated id, and return that."""
+        columns = ", ".join(row)
+        statement = f"""
+            INSERT INTO colomine.{table} ({columns})
+            SELECT {columns} FROM json_populate_record(NULL::colomine.{table}, $1::json)
+            RETURNING {table}_id"""
+        return int(self.value(statement, to_json(row)))
+
+    def insert_json(self, table: str, rows: str) -> None:
+        """Insert a JSON array of whole rows in one of our tables."""
+        source = f"json_populate_recordset(NULL::colomine.{table}, $1::json)"
+        self.rows(f"INSERT INTO colomine.{table} SELECT * FROM {source}", rows)
+
+    def find(self, table: str, key: int) -> Row:
+        """Return the run or graph with an id, or refuse if the caller has none."""
+        query = f"SELECT to_json(t)::text FROM colomine.{table} AS t WHERE {table}_id = $1"
+        found = self.value(query, key)
+        self.rows("SELECT colomine.require_found($1, $2, $3)", bool(found), table, str(key))
+        return dict(json.loads(found))
+
+    @cached_property
+    def postgis(self) -> str:
+        """The quoted name of the schema that holds PostGIS."""
+        query = (
+            "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis'"
+        )
+        return str(self.value(query))
+
+    @cached_property
+    def is_read_only(self) -> bool:
+        return bool(self.value("SELECT current_setting('transaction_read_only')::boolean"))
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), check_circular=False)
+
+
+def chunked(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk

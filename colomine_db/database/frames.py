@@ -1,0 +1,138 @@
+"""Turns coordinates in any reference system into ones whose distances are ground metres."""
+
+import re
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from colomine_db.database.connection import Connection, StatementError
+from colomine_db.engine import geodesy, metric
+from colomine_db.engine.kernel import Array
+from colomine_db.errors import InputError, listing
+
+WGS84 = 4326
+_GREATEST_SCALE_ERROR = 0.01
+_POINTS_PER_TRANSFORM = 200_000
+_INTERNAL_ERROR = "XX000"  # the code of every failure in PROJ
+_METRES_PER_UNIT = {"m": 1.0, "km": 1000.0, "ft": 0.3048, "us-ft": 1200 / 3937}
+_SRID_HINT = "Give the rows their true system: ST_SetSRID in SQL, or crs when loading a file."
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Distances are `scale` times those in the source's plane or, with no scale, geodesic."""
+
+    unit: str
+    scale: float | None
+
+
+def measure(connection: Connection, xy: Array, srid: Array) -> tuple[Frame, Array]:
+    """Return how distances are measured, and the points as the engine takes them."""
+    srids = [int(srid[0])] if srid.min() == srid.max() else np.unique(srid).tolist()
+    if srids == [0]:
+        return Frame("coordinate unit", 1.0), xy
+    if 0 in srids:
+        raise InputError(
+            "some rows have SRID 0 and others a known one",
+            detail=f"The source has the SRIDs {listing(srids)}.",
+            hint=_SRID_HINT,
+        )
+    degrees = np.empty_like(xy)
+    for code in srids:
+        definition = _definition(connection, code)
+        scale = _declared_scale(definition)
+        if len(srids) == 1 and scale and _is_true_to_scale(connection, xy, code, scale):
+            return Frame("metre", scale), xy * scale
+        rows = slice(None) if len(srids) == 1 else srid == code
+        if "+proj=longlat" in definition:
+            _check_degrees(xy[rows], code)
+        degrees[rows] = _to_degrees(connection, xy[rows], code)
+    return Frame("metre", None), geodesy.geocentric(degrees)
+
+
+def _definition(connection: Connection, srid: int) -> str:
+    table = f"{connection.postgis}.spatial_ref_sys"
+    definition = connection.value(f"SELECT concat(proj4text) FROM {table} WHERE srid = $1", srid)
+    if definition is None:
+        raise InputError(f"SRID {srid} is not in spatial_ref_sys", hint=_SRID_HINT)
+    if "+proj=geocent" in definition:
+        raise InputError(
+            f"SRID {srid} is geocentric, and Colomine reads only x and y",
+            hint=f"Select ST_Transform(geom, {WGS84}) AS geom.",
+        )
+    return str(definition)
+
+
+def _declared_scale(definition: str) -> float | None:
+    """Return the metres in a projected system's unit, where its PROJ string states them."""
+    if factor := re.search(r"\+to_meter=([\d.]+)(?!\S)", definition):
+        return float(factor[1])
+    unit = re.search(r"\+units=(\S+)", definition)
+    return _METRES_PER_UNIT.get(unit[1]) if unit else None
+
+
+def _is_true_to_scale(connection: Connection, xy: Array, srid: int, scale: float) -> bool:
+    """Measure short steps in four directions, on the data's outline and across its inside."""
+    outline = _outline(xy)
+    probes = np.unique(((outline[:, None] + outline[None, :]) / 2).reshape(-1, 2), axis=0)
+    angles = np.arange(4) * np.pi / 4
+    steps = np.column_stack([np.cos(angles), np.sin(angles)]) * 10 / scale
+    segments = np.stack([probes[:, None] + 0 * steps, probes[:, None] + steps], axis=2)
+    try:
+        ends = geodesy.geocentric(_to_degrees(connection, segments.reshape(-1, 2), srid))
+    except InputError:  # a probe fell in a gap of the projection; the data themselves may not
+        return False
+    lengths = metric.distances(ends, np.arange(len(ends)).reshape(-1, 2))
+    return bool(np.all(np.abs(10 - lengths) < _GREATEST_SCALE_ERROR * lengths))
+
+
+def _outline(xy: Array) -> Array:
+    """Return the outermost points in eight directions, whatever the order of the rows."""
+    x, y = xy.T
+    outermost = []
+    for along in (x, y, x + y, x - y):
+        for end in (along.min(), along.max()):
+            ties = xy[along == end]
+            outermost.append(ties[np.lexsort(ties.T)[0]])
+    return np.array(outermost)
+
+
+def _check_degrees(xy: Array, srid: int) -> None:
+    outside = (np.abs(xy[:, 1]) > 90) | (xy[:, 0] < -180) | (xy[:, 0] > 360)
+    if outside.any():
+        x, y = xy[outside.argmax()]
+        raise InputError(
+            f"({x:.10g}, {y:.10g}) is not a longitude and a latitude",
+            detail=f"SRID {srid} is in degrees, with the longitude first.",
+            hint=f"Swap x and y if the latitude comes first. {_SRID_HINT}",
+        )
+
+
+def _to_degrees(connection: Connection, xy: Array, srid: int) -> Array:
+    if srid == WGS84:
+        return xy
+    parts = np.array_split(xy, -(-len(xy) // _POINTS_PER_TRANSFORM))
+    try:
+        degrees = np.concatenate([_transform(connection, part, srid) for part in parts])
+        if np.isfinite(degrees).all():
+            return degrees
+        cause = None
+    except StatementError as error:
+        if error.sqlstate != _INTERNAL_ERROR:
+            raise
+        cause = str(error)
+    raise InputError(
+        f"some coordinates are no place on Earth in SRID {srid}", detail=cause, hint=_SRID_HINT
+    )
+
+
+def _transform(connection: Connection, xy: Array, srid: int) -> Array:
+    """Send the points as one line string, whose WKB is a short header and the bare array."""
+    vertices = np.concatenate([xy, xy[:1]]).astype("<f8")  # a line needs two
+    header = struct.pack("<BII", 1, 2, len(vertices))
+    line = f"{connection.postgis}.ST_GeomFromWKB($1, $2::int)"
+    moved = f"{connection.postgis}.ST_Transform({line}, {WGS84})"
+    query = f"SELECT {connection.postgis}.ST_AsBinary({moved}, 'NDR')"
+    wkb = connection.value(query, header + vertices.tobytes(), srid)
+    return np.frombuffer(wkb, "<f8", offset=len(header)).reshape(-1, 2)[:-1]

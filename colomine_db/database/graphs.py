@@ -1,0 +1,80 @@
+"""Stores a materialized graph, and reads it back."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from colomine_db.database.connection import Connection
+from colomine_db.database.edges import admit_pairs, read_edges
+from colomine_db.database.queries import Query, stored_query
+from colomine_db.database.source import Source, read_source
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.runtime import Runtime
+from colomine_db.errors import InputError
+
+_PAIRS_PER_STATEMENT = 100_000
+
+_INSERT_VERTICES = """
+    INSERT INTO colomine.vertex (graph_id, id, sample, feature, geom)
+    SELECT $1, id, nullif(sample, ''), feature, {postgis}.ST_GeomFromEWKB(ewkb)
+    FROM unnest($2, $3, $4, $5) AS given (id, sample, feature, ewkb)"""
+_INSERT_PAIRS = """
+    INSERT INTO colomine.neighbor (graph_id, a, b) SELECT $1, unnest($2), unnest($3)"""
+
+
+def store_graph(
+    connection: Connection, options: dict[str, Any], source: Source, pairs: Array, runtime: Runtime
+) -> int:
+    admit_pairs(runtime, len(pairs), "Make the neighbourhood smaller")
+    runtime.begin("storing the graph", total=len(source.row) + len(pairs))
+    graph_id = connection.insert(
+        "graph",
+        {
+            "source": options["source"],
+            "options": {name: value for name, value in options.items() if name != "source"},
+            "unit": source.frame.unit,
+            "pairs": len(pairs),
+            "fingerprint": source.fingerprint,
+        },
+    )
+    by_id = np.argsort(source.ids)
+    statement, first = _INSERT_VERTICES.format(postgis=connection.postgis), 0
+    for _, ewkb in source.geometries.batches(source.row[by_id]):
+        own = by_id[first : first + len(ewkb)]
+        labels = source.sample.texts(own), source.feature.texts(own)
+        connection.rows(statement, graph_id, source.ids[own].tolist(), *labels, ewkb)
+        first = runtime.progress.done = first + len(ewkb)
+    # In the order of the index, which then grows at one end only.
+    one, other = np.argsort(by_id)[pairs].T
+    keys = np.sort(np.minimum(one, other) * len(by_id) + np.maximum(one, other))
+    for first in range(0, len(keys), _PAIRS_PER_STATEMENT):
+        ends = np.divmod(keys[first : first + _PAIRS_PER_STATEMENT], len(by_id))
+        connection.rows(_INSERT_PAIRS, graph_id, *(source.ids[by_id[end]].tolist() for end in ends))
+        runtime.progress.done += len(ends[0])
+    return graph_id
+
+
+def read_graph(
+    connection: Connection, graph_id: int, source: Source, runtime: Runtime
+) -> tuple[Source, Array]:
+    """Return the source with the graph's ids, and the graph's pairs of its instances."""
+    graph = connection.find("graph", graph_id)
+    if graph["fingerprint"] != source.fingerprint:
+        raise InputError(
+            f"graph {graph_id} was materialized from other rows than the source has",
+            detail=f"Its source was: {graph['source']}",
+            hint="Use that source, or materialize this one again.",
+        )
+    if not source.has_own_ids:  # the rows were numbered in an order that need not repeat
+        vertices = read_source(connection, stored_query("vertex", "graph_id", graph_id), runtime)
+        source = replace(vertices, has_own_ids=False, skipped=source.skipped)
+    stored = f"(SELECT a, b FROM colomine.neighbor WHERE graph_id = {graph_id:d}) AS given"
+    edges = Query("graph", stored, {"a": "bigint", "b": "bigint"})
+    pairs = read_edges(connection, edges, source, runtime)
+    if len(pairs) != graph["pairs"] or source.fingerprint != graph["fingerprint"]:
+        raise InputError(
+            f"graph {graph_id} has been edited or dropped since it was materialized",
+            hint="To use other pairs, pass them to materialize as edges.",
+        )
+    return source, pairs

@@ -1,0 +1,102 @@
+"""Users' SELECTs: telling them from dataset names, checking their columns, running them safely."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from colomine_db.database.connection import Connection
+from colomine_db.errors import InputError, listing
+
+INTEGERS = ("bigint", "integer", "smallint")
+TIMES = ("timestamp with time zone", "timestamp without time zone", "date")
+_GEOMETRIES = ("geometry", "geography", "text")
+
+_OPENS_A_QUERY = re.compile(
+    r"(?:[\s(]|--[^\n]*\n|/\*.*?\*/)*+(?:select|with|values|table)\b(?![-.])", re.I | re.S
+)
+_CLOSING_SEMICOLONS = re.compile(r";(?:[\s;]|--[^\n'\"]*(?:\n|$))*+$")
+
+
+@dataclass(frozen=True)
+class Query:
+    """A SELECT, and the types of its columns by name."""
+
+    role: str  # the option that it was given as
+    subquery: str
+    types: Mapping[str, str]
+
+    def require(self, column: str, types: tuple[str, ...] = ()) -> None:
+        if column not in self.types:
+            raise InputError(
+                f"{self.role} has no column {column}",
+                detail=f"Its columns are: {listing(list(self.types))}.",
+                hint=f"Name one in the SELECT: ... AS {column}",
+            )
+        if types and self.types[column] not in types:
+            raise InputError(
+                f"the column {column} of {self.role} is of type {self.types[column]}",
+                hint=f"Cast it to {types[0]}, or give it another name if it is not meant.",
+            )
+
+    def optional(self, column: str) -> str:
+        return column if column in self.types else "NULL"
+
+
+def read_only(columns: str) -> str:
+    """Return a FROM item with these columns, for the query that is passed as $1."""
+    return f"colomine.read_only($1) AS rows ({columns})"
+
+
+def find_dataset(connection: Connection, name: str) -> int | None:
+    query = "SELECT dataset_id FROM colomine.dataset WHERE name = $1 AND owner = current_user"
+    dataset_id: int | None = connection.value(query, name)
+    return dataset_id
+
+
+def source_query(connection: Connection, source: str) -> Query:
+    """Return the query of a dataset, or else of a SELECT."""
+    dataset_id = find_dataset(connection, source)
+    if dataset_id is not None:
+        return stored_query("instance", "dataset_id", dataset_id, "time")
+    if not _OPENS_A_QUERY.match(source):
+        names = connection.rows("SELECT name FROM colomine.dataset WHERE owner = current_user")
+        raise InputError(
+            f"source {source[:200]!r} is neither a dataset of yours nor a SELECT",
+            detail=f"Your datasets: {listing(sorted(row['name'] for row in names)) or 'none'}.",
+            hint="For a table, write: SELECT kind AS feature, geom FROM the_table",
+        )
+    query = describe(connection, "source", source)
+    query.require("feature")
+    query.require("geom", _GEOMETRIES)
+    if "id" in query.types:
+        query.require("id", INTEGERS)
+    return query
+
+
+def stored_query(table: str, key: str, value: int, *times: str) -> Query:
+    """Return the query of a dataset's instances or a graph's vertices."""
+    types = {"id": "bigint", "sample": "text", "feature": "text", "geom": "geometry"}
+    types |= dict.fromkeys(times, TIMES[0])
+    rows = f"(SELECT {', '.join(types)} FROM colomine.{table} WHERE {key} = {value:d}) AS given"
+    return Query("source", rows, types)
+
+
+def describe(connection: Connection, role: str, select: str) -> Query:
+    """Learn a SELECT's columns without reading any row of it."""
+    if not _OPENS_A_QUERY.match(select):
+        raise InputError(f"{role} is not a SELECT", hint="Give one SELECT statement.")
+    # The line break ends a closing comment.
+    subquery = f"({_CLOSING_SEMICOLONS.sub('', select)}\n) AS given"
+    nulls = f"(SELECT no.* FROM (SELECT) AS one LEFT JOIN (SELECT * FROM {subquery} LIMIT 0) AS no"
+    nulls += " ON true) AS nulls"
+    texts = f"SELECT text FROM {read_only('text text')}"
+    keys = connection.rows(texts, f"SELECT json_object_keys(to_json(nulls.*)) FROM {nulls}")
+    types = {row["text"]: "" for row in keys}
+    checked = [name for name in ("geom", "id", "time", "a", "b") if name in types]
+    if checked:
+        # Adding NULL turns a domain into its base type.
+        oids = ", ".join(f"pg_typeof(coalesce(nulls.{name}, NULL))" for name in checked)
+        names = connection.rows(texts, f"SELECT unnest(ARRAY[{oids}])::text FROM {nulls}")
+        for name, row in zip(checked, names, strict=True):
+            types[name] = row["text"].rpartition(".")[2]
+    return Query(role, subquery, types)

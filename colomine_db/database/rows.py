@@ -1,0 +1,126 @@
+"""Reads a source once, as packed geometries, into arrays with one entry per row."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from colomine_db.database.connection import Connection, Row
+from colomine_db.database.geometries import LONGEST_POINT, Geometries, decode
+from colomine_db.database.queries import Query, read_only
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.runtime import Runtime
+from colomine_db.errors import InputError, LimitError
+
+# No value in PostgreSQL may pass 1 GB, and one feature's points arrive as one.
+MOST_ROWS = 25_000_000
+# From the server's aggregates to the engine's nodes, at the peak.
+_BYTES_PER_ROW = 250
+_BYTES_PER_GROUP = 600
+_GROUPS_PER_FETCH = 256
+_REMEDY = "Select fewer rows"
+
+_COLUMNS = "feature text, sample text, length int, shape bytea, count bigint, ewkb bytea, ids bytea"
+_GROUPS = """
+    SELECT feature, sample, octet_length(ewkb),
+           CASE WHEN octet_length(ewkb) > {longest} THEN ewkb END, count(*),
+           string_agg(ewkb, '') FILTER (WHERE octet_length(ewkb) <= {longest}), {ids}
+    FROM (
+        SELECT feature::text COLLATE "C" AS feature, {sample}::text COLLATE "C" AS sample,
+               {postgis}.ST_AsEWKB(geom::{postgis}.geometry, 'NDR') AS ewkb, {id} AS id
+        FROM {subquery} LIMIT {limit}
+    ) AS packed
+    -- Always true. It makes the planner expect few groups, and so hash them rather than sort.
+    WHERE (ewkb IS NULL)::int / 2 = 0
+    GROUP BY 1, 2, 3, 4"""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Texts in code-point order, and each row's position among them. Null reads as empty."""
+
+    names: list[str]
+    codes: Array
+
+    def at(self, rows: Array) -> "Labels":
+        """Return the labels of some rows, without the names that none of them has."""
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.names)) > 0
+        names = [name for name, is_used in zip(self.names, used, strict=True) if is_used]
+        return Labels(names, (np.cumsum(used, dtype=np.int32) - np.int32(1))[codes])
+
+    def texts(self, rows: Array) -> list[str]:
+        return [self.names[code] for code in self.codes[rows].tolist()]
+
+
+@dataclass(frozen=True)
+class Rows:
+    feature: Labels
+    sample: Labels
+    ids: Array | None
+    geometries: Geometries
+
+
+def read_rows(connection: Connection, query: Query, numbered: bool, runtime: Runtime) -> Rows:
+    """Rows without an id of their own get their position in the source, if `numbered`."""
+    has_ids = numbered or "id" in query.types
+    most = min(MOST_ROWS, runtime.available("rows") // _BYTES_PER_ROW)
+    packing = _GROUPS.format(
+        longest=LONGEST_POINT,
+        ids="string_agg(int8send(id), '')" if has_ids else "NULL::bytea",
+        id=id_expression(query) if has_ids else "NULL",
+        sample=query.optional("sample"),
+        postgis=connection.postgis,
+        subquery=query.subquery,
+        limit=most + 1,
+    )
+    by_length: dict[int, list[Row]] = defaultdict(list)
+    count = size = 0
+    statement = f"SELECT * FROM {read_only(_COLUMNS)}"
+    for batch in connection.stream(statement, packing, size=_GROUPS_PER_FETCH):
+        for group in batch:
+            by_length[min(group["length"] or 0, LONGEST_POINT + 1)].append(group)
+            count += group["count"]
+            size += _BYTES_PER_GROUP + 3 * len(group["shape"] or b"")
+        runtime.claim("rows", size + count * _BYTES_PER_ROW, _REMEDY)
+    if count > MOST_ROWS:
+        raise LimitError(f"the source has more than {MOST_ROWS:,} rows", hint=f"{_REMEDY}.")
+    groups = [group for same_length in by_length.values() for group in same_length]
+    return Rows(
+        _labels(groups, "feature"),
+        _labels(groups, "sample"),
+        _ids(groups, count) if has_ids else None,
+        decode(connection, by_length, runtime),
+    )
+
+
+def id_expression(query: Query) -> str:
+    return "id::bigint" if "id" in query.types else "row_number() OVER ()"
+
+
+def _labels(groups: list[Row], column: str) -> Labels:
+    texts = [group[column] or "" for group in groups]
+    names = sorted(set(texts))
+    code_of = {name: code for code, name in enumerate(names)}
+    codes = np.array([code_of[text] for text in texts], np.int32)
+    return Labels(names, np.repeat(codes, [group["count"] for group in groups]))
+
+
+def _ids(groups: Iterable[Row], count: int) -> Array:
+    ids = np.frombuffer(b"".join(group["ids"] or b"" for group in groups), ">i8").astype(np.int64)
+    if len(ids) < count:
+        raise bad_ids(f"{count - len(ids):,} rows have none.")
+    ordered = np.sort(ids)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if len(repeated):
+        raise bad_ids(f"The id {repeated[0]} occurs more than once.")
+    return ids
+
+
+def bad_ids(detail: str) -> InputError:
+    return InputError(
+        "the column id must be unique and never null",
+        detail=detail,
+        hint="Leave id out of the SELECT, and the rows are numbered.",
+    )

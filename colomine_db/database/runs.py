@@ -1,0 +1,116 @@
+"""Stores a run and its patterns."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from colomine_db.database.connection import Connection, Row, chunked, to_json
+from colomine_db.database.source import Source
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.mining.findings import Pattern
+from colomine_db.engine.runtime import Runtime
+from colomine_db.version import __version__
+
+ROWS_PER_CHUNK = 5_000
+
+
+def start_run(
+    connection: Connection, analysis: str, options: dict[str, Any], source: Source, facts: Row
+) -> int:
+    """Insert the run's row, with further columns from `facts`, and return its id."""
+    return connection.insert(
+        "run",
+        {
+            "analysis": analysis,
+            "source": options["source"],
+            "options": {name: value for name, value in options.items() if name != "source"},
+            "unit": source.frame.unit,
+            "seed": options.get("seed"),
+            "version": __version__,
+            "rows": len(source.instances),
+            "skipped": source.skipped,
+            "timings": {},
+            "fingerprint": source.fingerprint,
+            **facts,
+        },
+    )
+
+
+def finish_run(connection: Connection, run_id: int, runtime: Runtime) -> None:
+    timings = to_json({stage: round(seconds, 6) for stage, seconds in runtime.timings.items()})
+    connection.rows(
+        "UPDATE colomine.run SET timings = $2::jsonb WHERE run_id = $1", run_id, timings
+    )
+    # A run without patterns returns no row to carry its id.
+    connection.rows("SELECT set_config('colomine.last_run_id', $1, false)", str(run_id))
+
+
+class PatternRows:
+    """Spells out the engine's patterns, whose codes are positions in `features`."""
+
+    def __init__(self, source: Source, features: Array):
+        self._source = source
+        self._features = features
+        self._names = [source.feature.names[code] for code in features]
+        self._totals = source.instances.totals()[features].tolist()
+
+    def totals_by_name(self) -> dict[str, int]:
+        return dict(zip(self._names, self._totals, strict=True))
+
+    def write(
+        self,
+        connection: Connection,
+        run_id: int | None,
+        ranked: Iterator[Pattern],
+        runtime: Runtime,
+    ) -> Iterator[str]:
+        """Yield the rows as chunks of JSON, storing each if there is a run."""
+        for chunk in chunked(enumerate(ranked, 1), ROWS_PER_CHUNK):
+            runtime.check()
+            rows = to_json([self._row(run_id, *numbered) for numbered in chunk])
+            if run_id is not None:
+                connection.insert_json("pattern", rows)
+                by_sample = (row for each in chunk for row in self._sample_rows(run_id, *each))
+                for sample_rows in chunked(by_sample, ROWS_PER_CHUNK):
+                    connection.insert_json("pattern_sample", to_json(sample_rows))
+            runtime.progress.done += len(chunk)
+            yield rows
+
+    def _row(self, run_id: int | None, pattern_id: int, pattern: Pattern) -> Row:
+        members = zip(pattern.features, pattern.counts, strict=True)
+        return {
+            "run_id": run_id,
+            "pattern_id": pattern_id,
+            "features": [self._names[feature] for feature in pattern.features],
+            "size": len(pattern.features),
+            "pi": pattern.pi,
+            "ratios": [count / self._totals[feature] for feature, count in members],
+            "counts": pattern.counts,
+        }
+
+    def _sample_rows(self, run_id: int, pattern_id: int, pattern: Pattern) -> Iterator[Row]:
+        """Yield a row for each sample that holds all the features. Elsewhere PI is 0 over 0."""
+        if not len(pattern.sample_counts):
+            return
+        totals = self._sample_totals[:, pattern.features]
+        for sample in np.flatnonzero(totals.all(axis=1)).tolist():
+            counts = pattern.sample_counts[sample]
+            ratios = (counts / totals[sample]).tolist()
+            yield {
+                "run_id": run_id,
+                "pattern_id": pattern_id,
+                "sample": self._source.sample.names[sample],
+                "pi": min(ratios),
+                "ratios": ratios,
+                "counts": counts.tolist(),
+                "totals": totals[sample].tolist(),
+            }
+
+    @cached_property
+    def _sample_totals(self) -> Array:
+        instances, _ = self._source.instances.of_features(self._features)
+        shape = (instances.sample_count, instances.feature_count)
+        cells = np.ravel_multi_index((instances.sample, instances.feature), shape)
+        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)

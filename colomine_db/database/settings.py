@@ -1,0 +1,92 @@
+"""The settings colomine.threads, colomine.max_memory and colomine.progress_interval."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from colomine_db.database.connection import Connection
+from colomine_db.errors import InputError
+
+_MOST_DEFAULT_THREADS = 4
+_MOST_THREADS = 256
+_DEFAULT_PROGRESS_SECONDS = 5.0
+_UNITS = {"kb": 2**10, "mb": 2**20, "gb": 2**30, "tb": 2**40}
+
+
+class Settings(NamedTuple):
+    threads: int
+    max_memory: int
+    progress_interval: float
+
+
+def read_settings(connection: Connection) -> Settings:
+    """Any role can SET these, so a limit counts only up to what an administrator has allowed."""
+    session = connection.rows("""
+        SELECT current_setting('colomine.threads', true) AS "colomine.threads",
+               current_setting('colomine.max_memory', true) AS "colomine.max_memory",
+               current_setting('colomine.progress_interval', true) AS interval,
+               (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) AS is_superuser""")[0]
+    administered = connection.rows("SELECT * FROM colomine.administered_settings()")
+    ceilings = {row["name"]: row["value"] for row in administered}
+
+    def limit(name: str, parse: Callable[[str], int], default: int) -> int:
+        ceiling = parse(ceilings[name]) if ceilings.get(name) else default
+        wanted = parse(session[name]) if session[name] else ceiling
+        if wanted <= ceiling or session["is_superuser"]:
+            return wanted
+        connection.notice(
+            f"{name} stays at its limit, not {session[name]}",
+            hint=f"An administrator can raise it: ALTER ROLE ... SET {name} = ...",
+        )
+        return ceiling
+
+    return Settings(
+        limit("colomine.threads", _threads, min(_cores(), _MOST_DEFAULT_THREADS)),
+        limit("colomine.max_memory", _bytes, min(_memory_limits()) // 4),
+        _seconds(session["interval"]) if session["interval"] else _DEFAULT_PROGRESS_SECONDS,
+    )
+
+
+def _parts(name: str, text: str, pattern: str, wanted: str) -> tuple[str, ...]:
+    match = re.fullmatch(pattern, text.strip().lower(), re.ASCII)
+    if not match:
+        raise InputError(f"colomine.{name} cannot be {text!r}", hint=f"SET it to {wanted}.")
+    return match.groups()
+
+
+def _threads(text: str) -> int:
+    (count,) = _parts("threads", text, r"([1-9]\d{0,8})", "a whole number of at least 1")
+    return min(int(count), _MOST_THREADS)
+
+
+def _bytes(text: str) -> int:
+    pattern = r"(\d{1,12}(?:\.\d+)?) *([kmgt]b)"
+    number, unit = _parts("max_memory", text, pattern, "a size with its unit, such as '2GB'")
+    return min(int(float(number) * _UNITS[unit]), 2**50)
+
+
+def _seconds(text: str) -> float:
+    pattern = r"(\d+(?:\.\d+)?) *s?"
+    return float(
+        _parts("progress_interval", text, pattern, "a number of seconds, or 0 for none")[0]
+    )
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _memory_limits() -> Iterator[int]:
+    """Yield the machine's memory, and the limit of each control group around this process."""
+    yield os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    membership, root = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+    for line in membership.read_text().splitlines() if membership.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        group = Path(path.lstrip("/"))
+        for folder in (group, *group.parents):
+            file = root / controllers / folder / name
+            if os.access(file, os.R_OK) and (limit := file.read_text().strip()).isdigit():
+                yield int(limit)

@@ -1,0 +1,121 @@
+"""A source's usable rows, measured in metres and ready for the engine."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from colomine_db.database import frames
+from colomine_db.database.connection import Connection
+from colomine_db.database.fingerprint import fingerprint, hash_each
+from colomine_db.database.geometries import Geometries
+from colomine_db.database.queries import Query
+from colomine_db.database.rows import Labels, Rows, read_rows
+from colomine_db.engine import metric
+from colomine_db.engine.instances import Instances
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.runtime import Runtime
+from colomine_db.errors import InputError
+
+
+@dataclass(frozen=True)
+class Source:
+    """Arrays have an entry per instance. `row` finds an instance in `all_rows`."""
+
+    all_rows: Rows
+    row: Array
+    has_own_ids: bool
+    feature: Labels
+    sample: Labels
+    instances: Instances
+    frame: frames.Frame
+    diagonal: float
+    skipped: dict[str, int]
+
+    @cached_property
+    def ids(self) -> Array:
+        assert self.all_rows.ids is not None, "the source was read without numbering its rows"
+        return self.all_rows.ids[self.row]
+
+    @property
+    def geometries(self) -> Geometries:
+        return self.all_rows.geometries
+
+    @cached_property
+    def is_shape(self) -> Array:
+        return self.geometries.is_shape[self.row]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        xy = self.geometries.xy.take(self.row, axis=0)
+        kinds = self.geometries.srid[self.row].astype(np.uint64)
+        for labels, factor in ((self.feature, 3), (self.sample, 5)):
+            kinds += (hash_each(map(str.encode, labels.names)) * np.uint64(factor))[labels.codes]
+        kinds[self.is_shape] += hash_each(self.geometries.ewkb(self.row[self.is_shape]))
+        return fingerprint([kinds, *xy.T, *([self.ids] if self.has_own_ids else [])])
+
+
+def read_source(
+    connection: Connection, query: Query, runtime: Runtime, numbered: bool = False
+) -> Source:
+    runtime.begin("reading the source")
+    rows = read_rows(connection, query, numbered, runtime)
+    usable, skipped = _usable(rows)
+    row = np.flatnonzero(usable)
+    if not len(row):
+        raise InputError(
+            "the source has no usable row",
+            detail=f"It has {describe_skipped(skipped)}." if skipped else "It has no rows.",
+            hint="A row needs a feature and a location.",
+        )
+    feature, sample = rows.feature, rows.sample
+    if skipped:
+        feature, sample = feature.at(row), sample.at(row)
+    frame, points = frames.measure(connection, *_points_then_corners(rows.geometries, usable))
+    instances = Instances(
+        feature.codes, sample.codes, points[: len(row)], len(feature.names), len(sample.names)
+    )
+    has_own_ids, diagonal = "id" in query.types, metric.diagonal(points)
+    return Source(rows, row, has_own_ids, feature, sample, instances, frame, diagonal, skipped)
+
+
+def describe_skipped(skipped: dict[str, int]) -> str:
+    total = sum(skipped.values())
+    causes = ", ".join(f"{cause}: {count:,}" for cause, count in skipped.items())
+    return f"{total:,} unusable {'row' if total == 1 else 'rows'} ({causes})"
+
+
+def report_skipped(connection: Connection, source: Source) -> None:
+    if source.skipped:
+        connection.notice(f"skipping {describe_skipped(source.skipped)}")
+
+
+def _usable(rows: Rows) -> tuple[Array, dict[str, int]]:
+    """Return a mask of the usable rows, and count the others by the first cause that applies."""
+    geometries = rows.geometries
+    x, y = geometries.xy.T
+    causes = {
+        "no feature": (rows.feature.codes == 0) & (rows.feature.names[:1] == [""]),
+        "no location": geometries.is_missing,
+        # Farther out, squares overflow. Such values are stand-ins for missing ones.
+        "location not finite": ~((np.abs(x) < 1e150) & (np.abs(y) < 1e150)),
+        "location at (0, 0)": (x == 0) & (y == 0) & (geometries.srid != 0) & ~geometries.is_shape,
+    }
+    usable, skipped = np.ones(len(x), np.bool_), {}
+    for cause, applies in causes.items():
+        if count := int(np.count_nonzero(applies & usable)):
+            skipped[cause] = count
+            usable &= ~applies
+    return usable, skipped
+
+
+def _points_then_corners(geometries: Geometries, usable: Array) -> tuple[Array, Array]:
+    """Return coordinates and SRIDs. Shapes count with their whole extent for scale and diagonal."""
+    xy, srid = geometries.xy, geometries.srid
+    if not usable.all():
+        xy, srid = xy.compress(usable, axis=0), srid[usable]
+    if not len(geometries.corners):
+        return xy, srid
+    corners = geometries.corners[usable[geometries.is_shape]].reshape(-1, 2)
+    corner_srids = np.repeat(geometries.srid[usable & geometries.is_shape], 2)
+    return np.concatenate([xy, corners]), np.concatenate([srid, corner_srids])

@@ -1,0 +1,52 @@
+CREATE OR REPLACE FUNCTION colomine.read_only(query text)
+RETURNS SETOF record LANGUAGE plpgsql AS $$
+DECLARE
+    probe refcursor;
+BEGIN
+    SET LOCAL transaction_read_only = on;
+    -- A cursor takes one statement only, where EXECUTE would run several.
+    OPEN probe FOR EXECUTE query;
+    CLOSE probe;
+    RETURN QUERY EXECUTE query;
+    -- Rolling the block back undoes this setting and any that the query changed. The rows stay.
+    RAISE SQLSTATE 'CM001';
+EXCEPTION WHEN SQLSTATE 'CM001' THEN
+    RETURN;
+END $$;
+
+COMMENT ON FUNCTION colomine.read_only IS
+'Internal. Runs one query with the caller''s rights, and without letting it write.';
+
+CREATE OR REPLACE FUNCTION colomine.administered_settings()
+RETURNS TABLE (name text, value text)
+-- Only a superuser may read the configuration files, and nothing else of them is shown.
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT DISTINCT ON (name) name, value
+    FROM (
+        SELECT lower(split_part(entry, '=', 1)), split_part(entry, '=', 2),
+               1 + (setdatabase <> 0)::integer + 2 * (setrole <> 0)::integer, 0
+        FROM pg_db_role_setting, unnest(setconfig) AS entry
+        WHERE setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
+          AND setrole IN (0, (SELECT oid FROM pg_roles WHERE rolname = session_user))
+        UNION ALL
+        SELECT lower(name), setting, 0, seqno FROM pg_file_settings
+    ) AS given (name, value, precedence, line)
+    WHERE name IN ('colomine.threads', 'colomine.max_memory')
+    ORDER BY name, precedence DESC, line DESC
+$$;
+
+COMMENT ON FUNCTION colomine.administered_settings IS
+'Internal. The limits set where only an administrator can: files, ALTER DATABASE and ALTER ROLE.';
+
+CREATE OR REPLACE FUNCTION colomine.require_found(is_found boolean, kind text, key text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT is_found THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('there is no %s %s', kind, coalesce(key, 'null')),
+            HINT = format('The table colomine.%s lists yours.', kind);
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION colomine.require_found IS
+'Internal. Refuses a run, graph or dataset that is missing or belongs to another role.';

@@ -1,0 +1,30 @@
+CREATE OR REPLACE FUNCTION colomine.drop_run(run_id bigint)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM colomine.run WHERE run.run_id = drop_run.run_id;
+    PERFORM colomine.require_found(FOUND, 'run', run_id::text);
+END $$;
+
+COMMENT ON FUNCTION colomine.drop_run IS 'Deletes a run and its patterns.';
+
+CREATE OR REPLACE FUNCTION colomine.drop_graph(graph_id bigint)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM colomine.graph WHERE graph.graph_id = drop_graph.graph_id;
+    PERFORM colomine.require_found(FOUND, 'graph', graph_id::text);
+END $$;
+
+COMMENT ON FUNCTION colomine.drop_graph IS
+'Deletes a materialized graph. Runs on it keep their patterns.';
+
+CREATE OR REPLACE FUNCTION colomine.drop_dataset(name text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    -- A superuser sees every role's datasets, and names repeat among roles.
+    DELETE FROM colomine.dataset
+    WHERE dataset.name = drop_dataset.name AND dataset.owner = current_user;
+    PERFORM colomine.require_found(FOUND, 'dataset', quote_literal(name));
+END $$;
+
+COMMENT ON FUNCTION colomine.drop_dataset IS
+'Deletes one of your datasets and its instances. Runs on it keep their patterns.';

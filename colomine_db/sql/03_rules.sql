@@ -1,0 +1,24 @@
+CREATE OR REPLACE FUNCTION colomine.rules(
+    run_id bigint,
+    min_confidence double precision DEFAULT 0.5
+) RETURNS TABLE (antecedent text, consequent text[], confidence double precision)
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF (min_confidence BETWEEN 0 AND 1) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('min_confidence cannot be %s', coalesce(min_confidence::text, 'null')),
+            HINT = 'Give a number of at least 0 and at most 1.';
+    END IF;
+    PERFORM FROM colomine.run WHERE run.run_id = rules.run_id;
+    PERFORM colomine.require_found(FOUND, 'run', run_id::text);
+    RETURN QUERY
+    SELECT member.feature, array_remove(p.features, member.feature), member.ratio
+    FROM colomine.pattern AS p,
+         unnest(p.features, p.ratios) WITH ORDINALITY AS member (feature, ratio, nth)
+    WHERE p.run_id = rules.run_id AND member.ratio >= min_confidence - 1e-12
+    ORDER BY member.ratio DESC, p.pattern_id, member.nth;
+END $$;
+
+COMMENT ON FUNCTION colomine.rules IS
+'Lists how often one feature has the rest of a pattern beside it.
+min_confidence: The least share of the antecedent''s instances, 0 to 1.';
