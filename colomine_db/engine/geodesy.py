@@ -87,4 +87,5 @@ def _vincenty(p: Array, q: Array) -> float:
     b = u2 / 1024 * (256 + u2 * (u2 * (74 - 47 * u2) - 128))
     third_order = b / 6 * cos_mid * (4 * sin_arc**2 - 3) * (4 * cos_mid**2 - 3)
     shortfall = b * sin_arc * (cos_mid + b / 4 * (cos_arc * (2 * cos_mid**2 - 1) - third_order))
-    return POLAR_RADIUS * a * (arc - shortfall)
+    length: float = POLAR_RADIUS * a * (arc - shortfall)
+    return length

@@ -12,7 +12,7 @@ from colomine_db.engine.runtime import Runtime
 def warm_up() -> None:
     # The last point is far enough to need the grid's numbering of used strips.
     points = np.array([[0, 0], [0, 1], [1, 0], [1e30, 0]], np.float64)
-    instances = Instances(np.int32([0, 1, 2, 0]), np.zeros(4, np.int32), points, 3, 1)
+    instances = Instances(np.array([0, 1, 2, 0], np.int32), np.zeros(4, np.int32), points, 3, 1)
     metric.distances(points, np.array([[0, 1]]))
     metric.are_within(points, np.array([[0, 1]]), 1.0)
     graph = distance_graph(instances, 2.0, Runtime())

@@ -45,7 +45,7 @@ def _walk(
     pattern, start, count = source.patterns[0], graph.nodes.start, 0
     for centre in range(start[pattern[0]], start[pattern[0] + 1]):
         walk.clique[0], walk.tried[1] = centre, 0
-        column = get_bit(source.bits, centre - start[pattern[0]])
+        column = 1 if get_bit(source.bits, centre - start[pattern[0]]) else 0
         while column > 0 and not is_raised(stop):
             if not _advance(graph, layout, source, column, walk):
                 column -= 1
@@ -70,7 +70,7 @@ def _advance(graph: Graph, layout: Layout, source: Tally, column: int, walk: _Wa
     marked = bits_of(layout, source, 0, column)
     for node in neighbors_with(graph, walk.clique[0], feature)[walk.tried[column] :]:
         walk.tried[column] += 1
-        fits = get_bit(marked, node - graph.nodes.start[feature]) == 1
+        fits = get_bit(marked, node - graph.nodes.start[feature])
         for earlier in walk.clique[1:column]:
             fits = fits and is_listed(graph, earlier, node)
         if fits:

@@ -65,8 +65,7 @@ class Counter(ABC):
     def weigh(self, batch: Tally, needed: Array) -> Array:
         """Count the participants, and return a mask of the candidates that have enough."""
         self.each_span(batch, lambda rows: weigh(self.layout, batch, rows))
-        enough: Array = (batch.counts >= needed[batch.patterns]).all(axis=1)
-        return enough
+        return np.asarray((batch.counts >= needed[batch.patterns]).all(axis=1))
 
     def each_span(self, batch: Tally, task: Callable[[Span], None]) -> None:
         """Share a quick pass over the bitsets among the threads."""

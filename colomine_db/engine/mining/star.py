@@ -30,7 +30,7 @@ def new_star(graph: Graph, greatest_degree: int, size: int) -> Star:
     return Star(
         features=np.empty(feature_count + 1, np.uint32),
         bounds=np.empty(feature_count + 1, np.uint32),
-        spans=np.zeros((feature_count, 2), np.uint32),
+        spans=np.zeros((feature_count, 2), np.int64),
         axes=np.zeros((graph.points.shape[1], 64 * words)),
         rows=np.empty((_CACHED_ROWS, words), np.uint64),
         row_owner=np.full(_CACHED_ROWS, -1),
@@ -109,10 +109,7 @@ def _put_scarcest_first(star: Star, depth: int, size: int) -> None:
         return
     scarcest, fewest = depth, 2**62
     for i in range(depth, size):
-        first, end = (
-            np.int64(star.spans[star.wanted[i], 0]),
-            np.int64(star.spans[star.wanted[i], 1]),
-        )
+        first, end = star.spans[star.wanted[i], 0], star.spans[star.wanted[i], 1]
         count = 0
         for word in range(first >> 6, (end + 63) >> 6):
             count += popcount(star.common[depth, word] & _span_mask(first, end, word))
@@ -124,7 +121,7 @@ def _put_scarcest_first(star: Star, depth: int, size: int) -> None:
 @inlined
 def _pop_member(star: Star, depth: int, feature: int) -> int:
     """Remove and return an untried member with a feature, or return -1."""
-    first, end = np.int64(star.spans[feature, 0]), np.int64(star.spans[feature, 1])
+    first, end = star.spans[feature, 0], star.spans[feature, 1]
     for word in range(first >> 6, (end + 63) >> 6):
         untried = star.common[depth, word] & _span_mask(first, end, word)
         if untried:
@@ -163,7 +160,7 @@ def _row_by_distance(graph: Graph, members: Array, star: Star, member: int, row:
                 bits |= np.uint64(listed) << np.uint64(doubt)
         row[word] = bits
     own = graph.nodes.feature[members[member]]
-    first, end = np.int64(star.spans[own, 0]), np.int64(star.spans[own, 1])
+    first, end = star.spans[own, 0], star.spans[own, 1]
     for word in range(first >> 6, (end + 63) >> 6):
         row[word] &= ~_span_mask(first, end, word)
 

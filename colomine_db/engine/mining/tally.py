@@ -1,4 +1,4 @@
-"""Patterns with their participants: one bitset per pattern and feature, over that feature's nodes."""
+"""Patterns with their participants: a bitset per pattern and feature, over that feature's nodes."""
 
 from typing import NamedTuple
 
@@ -113,8 +113,8 @@ def set_bit(bits: Array, index: int) -> None:
 
 
 @inlined
-def get_bit(bits: Array, index: int) -> np.int64:
-    return np.int64((bits[np.uint64(index >> 6)] >> np.uint64(index & 63)) & ONE)
+def get_bit(bits: Array, index: int) -> bool:
+    return bool((bits[np.uint64(index >> 6)] >> np.uint64(index & 63)) & ONE)
 
 
 @inlined

@@ -41,7 +41,7 @@ class _Entries(NamedTuple):
     row: Array
     column: Array
     first_word: Array  # of its bitset in the batch
-    masks: Array  # per row: its features' bits, or 0 if one of them has none
+    masks: Array  # the candidate's features' bits, or 0 if one of them has none
 
 
 class _Agenda(NamedTuple):
@@ -51,7 +51,6 @@ class _Agenda(NamedTuple):
     lost: Array  # per entry, the weight found not to participate
     pending: Array  # per node, the entries that need a search
     pending_count: Array
-    found: Array  # the masks of the current node's new witnesses
 
 
 class WitnessCounter(Counter):
@@ -94,7 +93,7 @@ class WitnessCounter(Counter):
         bits = self._memory.feature_bit[batch.patterns]
         masks = np.bitwise_or.reduce(bits, axis=1) * bits.all(axis=1)
         nth, column = np.divmod(order, features.shape[1])
-        return _Entries(first, rows[nth], column, first_word.ravel()[order], masks)
+        return _Entries(first, rows[nth], column, first_word.ravel()[order], masks[rows[nth]])
 
 
 def _new_agenda(most_per_feature: int, entry_count: int) -> _Agenda:
@@ -102,8 +101,7 @@ def _new_agenda(most_per_feature: int, entry_count: int) -> _Agenda:
         live=np.empty(most_per_feature, np.uint32),
         lost=np.zeros(entry_count, np.int64),
         pending=np.empty((64, most_per_feature), np.uint32),
-        pending_count=np.zeros(64, np.uint32),
-        found=np.empty(_MASK_BITS, np.uint64),
+        pending_count=np.zeros(64, np.int64),
     )
 
 
@@ -202,7 +200,7 @@ def _list_pending(
     busy = np.uint64(0)
     for entry in agenda.live[:live]:
         bits = batch.bits[entries.first_word[entry] + word]
-        bits = _unwitnessed(holders, bits, entries.masks[entries.row[entry]])
+        bits = _unwitnessed(holders, bits, entries.masks[entry])
         busy |= bits
         while bits:
             offset = np.uint64(lowest_bit(bits))
@@ -243,32 +241,33 @@ def _settle_node(
     feature, index = place
     node, word, offset = graph.nodes.start[feature] + index, index >> 6, index & 63
     extent, others = (graph.offsets[node], graph.offsets[node + 1]), batch.patterns.shape[1] - 1
-    present, found, bit = open_star(graph, node, star), 0, ONE << np.uint64(offset)
-    for entry in agenda.pending[offset, : agenda.pending_count[offset]]:
-        mask = entries.masks[entries.row[entry]]
-        if mask and _any_holds(agenda.found[:found], mask):
-            continue
+    present, bit = open_star(graph, node, star), ONE << np.uint64(offset)
+    pending, left = agenda.pending[offset], agenda.pending_count[offset]
+    while left:
+        left -= 1
+        entry = pending[left]
         _want_others(batch.patterns[entries.row[entry]], entries.column[entry], star.wanted)
         if not find_clique(graph, extent, star, others, stop):
             batch.bits[entries.first_word[entry] + word] &= ~bit
             agenda.lost[entry] += graph.nodes.weight[node]
-        elif mask and found < len(agenda.found):
-            agenda.found[found] = mask | grow_clique(
-                graph, extent, star, others, memory.feature_bit
-            )
-            if agenda.found[found] != mask:
-                _remember(memory, layout.first_word[feature] + word, node, bit, agenda.found[found])
-                found += 1
+            continue
+        witness = entries.masks[entry] | grow_clique(
+            graph, extent, star, others, memory.feature_bit
+        )
+        if witness != entries.masks[entry]:
+            _remember(memory, layout.first_word[feature] + word, node, bit, witness)
+            left = _drop_witnessed(pending[:left], entries.masks, witness)
     agenda.pending_count[offset] = 0
     close_star(star, present)
 
 
 @inlined
-def _any_holds(masks: Array, wanted: np.uint64) -> bool:
-    for i in range(len(masks)):
-        if masks[i] & wanted == wanted:
-            return True
-    return False
+def _drop_witnessed(pending: Array, masks: Array, witness: np.uint64) -> int:
+    kept = 0
+    for entry in pending:
+        pending[np.uint64(kept)] = entry
+        kept += ((masks[entry] & ~witness) != 0) | (masks[entry] == 0)
+    return kept
 
 
 @inlined

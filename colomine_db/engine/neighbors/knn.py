@@ -44,7 +44,8 @@ def knn_pairs(instances: Instances, k: int, runtime: Runtime) -> Array:
     pairs = np.repeat(pairs, products, axis=0)
     nth = np.arange(len(pairs)) - np.repeat(np.cumsum(products) - products, products)
     places = first_member[pairs] + np.column_stack(np.divmod(nth, nodes.weight[pairs[:, 1]]))
-    return members[places[places[:, 0] < places[:, 1]]]
+    found: Array = members[places[places[:, 0] < places[:, 1]]]
+    return found
 
 
 def _mutual_nodes(instances: Instances, k: int, runtime: Runtime) -> tuple[Nodes, Array]:

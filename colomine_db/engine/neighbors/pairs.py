@@ -28,12 +28,9 @@ def graph_of_pairs(instances: Instances, pairs: Array) -> Graph:
 def link_nodes(nodes: Nodes, pairs: Array) -> Graph:
     """Return the graph of pairs of nodes, each given once."""
     pairs = pairs[nodes.feature[pairs[:, 0]] != nodes.feature[pairs[:, 1]]]
-    arcs = np.empty((2, len(pairs)), np.uint64)
-    for side in (0, 1):
-        arcs[side] = pairs[:, side]
-        arcs[side] <<= np.uint64(32)
-        arcs[side] |= pairs[:, 1 - side]
-    arcs = arcs.ravel()
+    arcs = pairs.astype(np.uint64).ravel()
+    arcs <<= np.uint64(32)
+    arcs |= pairs[:, ::-1].ravel()
     arcs.sort()
     count = len(nodes.feature)
     offsets = np.searchsorted(arcs, np.arange(count + 1, dtype=np.uint64) << np.uint64(32))
