@@ -71,6 +71,11 @@ def test_labels_stay_as_typed(read):
     assert column(points, "feature") == column(points, "sample") == labels
 
 
+def test_labels_that_look_alike_are_pointed_out(read, notices):
+    read("feature,x,y\nOak,1,2\noak,1,2\ncaf\u00e9,1,2\ncafe\u0301,1,2\nCD4+,1,2\nCD4-,1,2\n")
+    assert "different: 'Oak' / 'oak', 'caf\u00e9' / 'cafe\u0301'\n" in notices[0]
+
+
 def test_missing_values_are_kept_for_the_server_to_count(read):
     points = read("feature,x,y\n,1,2\na,,2\nb,NA,NA\n")
     assert column(points, "feature") == [None, "a", "b"]
@@ -128,7 +133,7 @@ def test_refusals_name_the_cause_and_a_remedy(read, content, layout, message):
 def test_optional_columns_are_found_by_name(read, notices):
     content = (
         "ID,feature,x,y,Time,Sample\n"
-        "9,a,1,2,2024-01-31 17:30,s1\n4,b,1,2,2024-01-31T17:30:00+02:00,s2\n5,b,1,2,,s2\n"
+        "9,a,1,2,2024-01-31 17:30,s1\n4,b,1,2,2024-01-31T17:30:00+02:00,s2\n5.0,b,1,2,,s2\n"
     )
     points = read(content)
     assert column(points, "id") == [9, 4, 5]

@@ -3,9 +3,7 @@
 from colomine_db.options import NAME, RUN_ID, Option
 from colomine_db.signatures import Signature
 
-_MIN_CONFIDENCE = Option(
-    "min_confidence", "double precision", "The least confidence of a rule.", most=1
-)
+_MIN_CONFIDENCE = Option("min_confidence", "double precision", "The least confidence of a rule.")
 _GRAPH_ID = Option("graph_id", "bigint", "A stored graph.", required=True)
 
 RULES = Signature("rules", "Lists a run's rules.", (RUN_ID, _MIN_CONFIDENCE))

@@ -26,7 +26,7 @@ _REMEDIES = {
     "22": _CHECK_SOURCE,
     "25006": "A source cannot write. On a read-only server, give --no-save (save=False).",
     "42": _CHECK_SOURCE,
-    "42501": "Ask the database's administrator for this privilege.",
+    "42501": "Ask an administrator for this privilege. Colomine needs the role colomine_user.",
     "53": "Free some disk space, memory or connections on the server.",
     "57": _CHECK_SERVER,
     "57014": "Nothing was stored. If the time ran out, raise statement_timeout.",
@@ -157,7 +157,7 @@ def _translate(error: psycopg.Error) -> ColomineError:
     # An error with no code arose in the client: no connection, or a value that cannot be sent.
     unconnected = isinstance(error, psycopg.OperationalError)
     sqlstate = error.sqlstate or ("08006" if unconnected else InputError.sqlstate)
-    message = error.diag.message_primary or str(error).strip()
+    message = error.diag.message_primary or " ".join(str(error).split())
     hint = error.diag.message_hint or _REMEDIES.get(sqlstate) or _REMEDIES.get(sqlstate[:2])
     if isinstance(error, psycopg.errors.UndefinedFunction) and " colomine." in message:
         hint = "The database has another version of Colomine. Run `colomine upgrade`."

@@ -12,6 +12,7 @@ from colomine_db.errors import InputError
 from colomine_db.files.points import Points
 
 _BATCH_ROWS = 50_000
+_TITLE_CHARACTERS = 100
 _SQL_TYPES = {
     "id": "bigint",
     "feature": "text",
@@ -27,7 +28,7 @@ def content_name(points: Points) -> str:
     digest = hashlib.sha256(repr((points.srid, points.table.column_names)).encode())
     for _, lines in _csv_batches(points.table):
         digest.update(lines)
-    return f"{points.title}@{digest.hexdigest()[:12]}"
+    return f"{points.title[:_TITLE_CHARACTERS]}@{digest.hexdigest()[:12]}"
 
 
 def upload(transaction: Transaction, points: Points) -> str:

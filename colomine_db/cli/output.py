@@ -87,7 +87,7 @@ def _table_cell(value: Any) -> str:
         return f"{value:.3f}" if value == 0 or abs(value) >= 0.001 else f"{value:.1e}"
     if isinstance(value, datetime):
         return f"{value.astimezone():%Y-%m-%d %H:%M}"
-    return "" if value is None else " ".join(str(value).split("\n"))
+    return "" if value is None else re.sub(r"\n\s*", " ", str(value))
 
 
 def _csv_cell(value: Any) -> Any:

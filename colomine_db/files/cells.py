@@ -43,7 +43,7 @@ class Cells:
 
     def ids(self) -> pa.Array:
         hint = "Give each row its own whole number, or have the rows numbered with --id ''."
-        text = pc.fill_null(self._text(), "")
+        text = pc.replace_substring_regex(pc.fill_null(self._text(), ""), r"\.0+$", "")
         whole = pc.match_substring_regex(text, r"^-?\d+$")
         self.refuse_any(pc.invert(whole), "is not a whole number", hint)
         ids = self._cast(text, pa.int64(), "is too large for an id", hint)

@@ -1,6 +1,8 @@
 """Turn a file or a data frame into labelled points."""
 
 import os
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from colomine_db.errors import InputError
+from colomine_db.errors import InputError, listing
 from colomine_db.files.cells import Cells
 from colomine_db.files.layout import WGS84, Layout
 from colomine_db.files.sheets import Sheet, read_csv, read_frame
@@ -46,6 +48,9 @@ def read_points(source: Any, layout: Layout, notify: Notify) -> Points:
     columns |= _optional_columns(sheet, layout, notify)
     if "sample" in columns and layout.sample is None:
         _announce_samples(columns["sample"], notify)
+    for role in ("feature", "sample"):
+        if role in columns:
+            _announce_lookalikes(role, columns[role], notify)
     return Points(title, pa.table(columns), srid)
 
 
@@ -92,6 +97,18 @@ def _announce_samples(samples: pa.Array, notify: Notify) -> None:
         notify(
             f"the sample column splits the rows into {count:,} separate maps\n"
             "If they are one map, give --sample '' (sample='' in Python)."
+        )
+
+
+def _announce_lookalikes(role: str, labels: pa.Array, notify: Notify) -> None:
+    spellings = defaultdict(list)
+    for label in pc.unique(labels).drop_null().to_pylist():
+        words = unicodedata.normalize("NFKC", label).casefold().rstrip(".").split()
+        spellings[tuple(words)].append(repr(label))
+    if alike := [" / ".join(group) for group in spellings.values() if len(group) > 1]:
+        notify(
+            f"these {role} labels look alike but count as different: {listing(alike, 5)}\n"
+            "If they mean the same, spell them the same."
         )
 
 
