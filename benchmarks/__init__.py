@@ -1,0 +1,1 @@
+"""Benchmarks that print Markdown. Run `python -m benchmarks --help`."""

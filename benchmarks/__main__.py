@@ -1,0 +1,75 @@
+"""The command line of the benchmarks."""
+
+import argparse
+import importlib
+import math
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.answers import Disagreement
+from benchmarks.bench import PROJECT, Settings, open_bench
+from benchmarks.kernel_cache import choose_kernel_cache
+
+# Each is a module in `benchmarks.suites` with a function `run(bench)`.
+SUITES = ("reference", "harder", "materialize", "scaling", "startup")
+
+
+def main() -> None:
+    names, settings = _parse_arguments()
+    choose_kernel_cache()
+    with open_bench(settings) as bench:
+        try:
+            for name in names:
+                importlib.import_module(f"benchmarks.suites.{name}").run(bench)
+        except Disagreement as error:
+            sys.exit(f"WRONG ANSWER: {error}")
+        bench.report.summary()
+
+
+def _parse_arguments() -> tuple[list[str], Settings]:
+    parser = _parser()
+    given = vars(parser.parse_intermixed_args())
+    names = given.pop("suites") or list(SUITES)
+    if unknown := [name for name in names if name not in SUITES]:
+        parser.error(f"there is no suite {unknown[0]!r}; choose from {', '.join(SUITES)}")
+    if given["seed"] < 0:
+        parser.error("the seed cannot be negative")
+    given["baseline"] = given["baseline"] or given["data"].parent / "baseline_miner.py"
+    return names, Settings(**given)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description="Time Colomine in a scratch database of the embedded server.",
+        epilog="A wrong answer ends the run with status 1. A missed target is only reported.",
+    )
+    add = parser.add_argument
+    data = Path(os.environ.get("COLOMINE_DATA") or PROJECT.parent / "shared" / "data")
+    add("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (all)")
+    add("--only", default="", metavar="TEXT", help="run the cases whose title holds this text")
+    add("--seed", type=int, default=0, help="of the generated inputs (0)")
+    add("--scale", type=_positive(float), default=1.0, help="times the generated points (1)")
+    add("--repeats", type=_positive(int), default=3, help="rounds, of which the best counts (3)")
+    add("--threads", type=_positive(int), default=2, help="of the engine (2)")
+    add("--data", type=Path, default=data, help="real data (COLOMINE_DATA, or ../shared/data)")
+    add("--baseline", type=Path, help="the baseline (baseline_miner.py beside the data folder)")
+    add("--peer", metavar="COMMAND", help="a miner to time, with {file}, {distance} and {min_pi}")
+    add("--peer-seconds", type=_positive(float), default=60.0, help="its time cap (60)")
+    add("--peer-mb", type=_positive(int), default=6000, help="its address space cap (6000)")
+    return parser
+
+
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
+        if not 0 < (value := kind(text)) < math.inf:
+            raise ValueError(text)
+        return value
+
+    return positive_number
+
+
+if __name__ == "__main__":
+    main()
