@@ -23,6 +23,8 @@ WAYS = ("baseline", "engine", "SQL", "client", "command")
 SPEEDUPS = {"engine": 4, "SQL": 2}
 BASELINE_FLOOR_SECONDS = 0.3
 
+_LOADS_KERNELS = "SELECT feature, ST_Point(0, 0) AS geom FROM generate_series(1, 3) AS feature"
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -74,11 +76,12 @@ def contest(bench: Bench, case: Case, dataset: Dataset, ways: Collection[str] = 
         interfaces.mine_by_sql(connection, *question)
         memory = backend_memory(connection)
         if "client" in ways:
-            client.mine("SELECT 'a' AS feature, ST_Point(0, 0) AS geom", 1)  # loads the engine
+            client.mine(_LOADS_KERNELS, 1)
         best = best_in_turns(
             {way: call for way in ways if (call := calls[way])},
             bench.settings.repeats,
             partial(require_agreement, case.title),
+            once=["command"],  # It is slow to start, and has no target.
         )
     times = {way: run.seconds for way, run in best.items()}
     return Outcome(case.title, len(dataset), best["engine"].result, times, memory)

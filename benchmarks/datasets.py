@@ -30,7 +30,7 @@ def stored(bench: Bench, source: Input) -> Iterator[Dataset]:
     frame = source.frame(bench.settings)
     file = bench.folder / f"{source.name}.csv"
     frame.to_csv(file, index=False)
-    with Colomine(bench.dsn) as client:
+    with Colomine(bench.dsn, on_notice=lambda text: None) as client:
         client.load(source.name, file, crs=source.srid or None)
     _settle(bench)
     samples = frame["sample"].to_numpy() if "sample" in frame else None

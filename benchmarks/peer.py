@@ -29,11 +29,12 @@ class Peer:
         row = {"case": case.title, "peer's answer": _verdict(usage, patterns)}
         if not usage.failure:
             row |= {"wall s": seconds(usage.wall), "CPU s": seconds(usage.cpu)}
+            row |= {"peak MB": megabytes(usage.peak)}
             row |= {f"peer / {way}": ratio(usage.wall, ours[way]) for way in ("engine", "SQL")}
             if judged and isinstance(case.source, Real):
                 what, speedup = f"{case.title}: peer / engine", usage.wall / ours["engine"]
                 self._report.at_least(what, speedup, _SPEEDUP_ON_REAL_DATA, "x")
-        self._rows.append(row | {"peak MB": megabytes(usage.peak or None)})
+        self._rows.append(row)
 
     def print_table(self) -> None:
         if self._rows:

@@ -6,7 +6,7 @@ from benchmarks.contest import compare
 from benchmarks.inputs import GENERATED_DISTANCE, SCBI, SHENZHEN, Generated, Real
 from colomine_db.files.layout import WGS84
 
-MANY = Generated("120_features", 100_000, 120, neighbors=30, group_sizes=(9, 7, 5, 5, 3, 3))
+MANY = Generated("120_features", 20_000, 120, neighbors=30, group_sizes=(9, 7, 5, 5, 3, 3))
 DOMINANT = Generated(
     "one_dominant_feature", 200_000, 15, neighbors=40, group_sizes=(6, 4), dominant_share=0.8
 )
@@ -16,7 +16,7 @@ CASES = (
     Case(SHENZHEN, None, 0.05, {"neighborhood": "knn", "k": 20}),
     Case(SCBI, 20, 0.2),
     Case(SCBI, 20, 0, {"top": 100}),
-    Case(Real("vancouver_trees", WGS84), 100, 0.2),
+    Case(Real("vancouver_trees", WGS84), 200, 0.2),
     Case(Real("spleen_codex_cells"), 60, 0.1),
     Case(MANY, GENERATED_DISTANCE, 0.2),
     Case(DOMINANT, GENERATED_DISTANCE, 0.1),

@@ -18,8 +18,8 @@ CASES = (Case(SHENZHEN, 100, 0.2), Case(SMALL, GENERATED_DISTANCE, 0.3))
 def run(bench: Bench) -> None:
     bench.report.heading("Materialized neighbours")
     bench.report.text(
-        "`materialize` runs once, as a connection's first call, and the memory is that call's. "
-        "It stores every pair, also those of one feature."
+        "`materialize` runs once, as a connection's first call, and the memory is that call's, "
+        "without any parallel workers. It stores every pair, also those of one feature."
     )
     bench.report.table([_measure(bench, *each) for each in with_datasets(bench, CASES)])
 

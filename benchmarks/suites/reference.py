@@ -23,8 +23,8 @@ def run(bench: Bench) -> None:
         "features, after merging stacked points. The *baseline* (one thread) and the *engine* go "
         "from labels and coordinates in memory to named patterns. *SQL* and the Python *client* "
         "read a stored dataset, store the run and fetch its rows, on an open connection. The "
-        "*command* line also starts Python and a backend, and prints JSON. All must agree on "
-        "every pattern and PI. Speed targets apply where the baseline needs over "
+        "*command* line also starts Python and a backend, and prints JSON; it runs only once. "
+        "All must agree on every pattern and PI. Speed targets apply where the baseline needs over "
         f"{BASELINE_FLOOR_SECONDS} s."
     )
     compare(bench, CASES)

@@ -10,7 +10,8 @@ from benchmarks.report import ABSENT, MB, Report
 
 LARGE = Generated("dense_large", 1_000_000, 20, neighbors=20, group_sizes=(6, 4, 3))
 TENTH = replace(LARGE, name="dense_tenth", points=LARGE.points // 10)
-CASES = [Case(source, GENERATED_DISTANCE, 0.3) for source in (TENTH, LARGE)]
+# Few patterns have a PI near this threshold, so both sizes have nearly the same ones to find.
+CASES = [Case(source, GENERATED_DISTANCE, 0.35) for source in (TENTH, LARGE)]
 
 _WAYS = ("engine", "SQL")
 _MOST_GROWTH = 12
@@ -20,6 +21,7 @@ _PAIRS = 10_000_000
 
 def run(bench: Bench) -> None:
     bench.report.heading("Scaling and memory")
+    bench.report.text("The sizes are measured one after the other, each alone in the database.")
     outcomes = [contest(bench, *each, _WAYS) for each in with_datasets(bench, CASES)]
     bench.report.table(
         [{name: cell for name, cell in each.row().items() if cell != ABSENT} for each in outcomes]
