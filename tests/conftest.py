@@ -5,6 +5,7 @@ import hashlib
 import os
 import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -66,9 +67,8 @@ def is_last_user(lock: int) -> bool:
     return True
 
 
-@pytest.fixture(scope="session")
-def dsn() -> Iterator[str]:
-    """The URI of a fresh database with Colomine installed."""
+@contextmanager
+def installed_database() -> Iterator[str]:
     name = f"test_{uuid.uuid4().hex}"
     try:
         yield embedded.install(name)
@@ -76,6 +76,20 @@ def dsn() -> Iterator[str]:
         if (server := embedded.status()).running:
             with psycopg.connect(server.url, dbname="postgres", autocommit=True) as connection:
                 connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def dsn() -> Iterator[str]:
+    """The URI of a database with Colomine installed, which the tests share."""
+    with installed_database() as uri:
+        yield uri
+
+
+@pytest.fixture
+def fresh_dsn() -> Iterator[str]:
+    """The same for one test alone."""
+    with installed_database() as uri:
+        yield uri
 
 
 @pytest.fixture

@@ -1,0 +1,63 @@
+"""The manual's examples run, print what it shows, and it names every option."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from colomine_db.signatures import SIGNATURES
+
+PROJECT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$(?:\n\n```text\n(.*?)^```$)?", re.M | re.S)
+RUNNERS = {
+    "python": [sys.executable, "-"],
+    "sh": ["sh", "-e"],
+    "sql": [sys.executable, "-m", "colomine_db", "psql", "-Xq", "-v", "ON_ERROR_STOP=1"],
+}
+
+
+def examples(page):
+    return [block for block in BLOCK.findall(page.read_text()) if block[0] in RUNNERS]
+
+
+PAGES = [page for page in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")] if examples(page)]
+
+
+def words(text):
+    return " ".join(re.sub(r"run \d+", "run", text).split())
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_examples_run_and_print_what_the_page_shows(page, fresh_dsn, tmp_path):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"COLOMINE_DSN": fresh_dsn, "PATH": path, "COLUMNS": "120"}
+    for language in dict.fromkeys(block[0] for block in examples(page)):
+        blocks = [block for block in examples(page) if block[0] == language]
+        script = "".join(code for _, code, _ in blocks)
+        result = subprocess.run(
+            RUNNERS[language],
+            input=script,
+            cwd=tmp_path,
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0, result.stderr
+        for _, _, shown in blocks:
+            assert words(shown) in words(result.stdout)
+
+
+@pytest.mark.parametrize("signature", SIGNATURES.values(), ids=SIGNATURES)
+def test_the_reference_names_every_option_and_column(signature):
+    sections = [
+        section
+        for page in PROJECT.glob("docs/*.md")
+        for section in page.read_text().split("\n## ")
+        if re.match(rf"[^\n]*\b{signature.name}\b", section)
+    ]
+    reference = "".join(sections)
+    names = [option.name for option in signature.options] + list(signature.columns or ())
+    assert [name for name in names if f"`{name}`" not in reference] == []
