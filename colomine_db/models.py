@@ -99,6 +99,22 @@ class Instance(Base):
     )
 
 
+class InstancePack(Base):
+    """Some of a dataset's instances as the engine reads them. It is derived, so leave it alone."""
+
+    __tablename__ = "instance_pack"
+
+    dataset_id: Mapped[Key]
+    pack_id: Mapped[Key]
+    feature: Mapped[str | None]
+    sample: Mapped[str | None]
+    length: Mapped[int | None] = mapped_column(Integer)
+    shape: Mapped[bytes | None]
+    count: Mapped[int]
+    ewkb: Mapped[bytes | None]
+    ids: Mapped[bytes | None]
+
+
 class Graph(Base):
     """The neighbours of a source, as `materialize` stored them."""
 

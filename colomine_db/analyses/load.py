@@ -7,7 +7,7 @@ from uuid import uuid4
 from colomine_db.analyses.writing import require_writable
 from colomine_db.database import queries
 from colomine_db.database.connection import Connection, StatementError
-from colomine_db.database.rows import MOST_ROWS, bad_ids, id_expression
+from colomine_db.database.rows import MOST_ROWS, bad_ids, id_expression, store_packs
 from colomine_db.database.source import read_source, report_skipped
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError
@@ -28,7 +28,8 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
     old_id = queries.find_dataset(connection, name)
     dataset_id = connection.insert("dataset", {"name": uuid4().hex, "rows": 0})
     count = _copy_rows(connection, query, dataset_id)
-    stored = queries.stored_query("instance", "dataset_id", dataset_id)
+    stored = queries.dataset_query(dataset_id)
+    store_packs(connection, stored, runtime)
     report_skipped(connection, read_source(connection, stored, runtime))
     if old_id is not None:
         connection.rows("SELECT colomine.drop_dataset($1)", name)

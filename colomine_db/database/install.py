@@ -86,7 +86,7 @@ def _require_known_revision(connection: Connection, must_exist: bool) -> None:
         raise ColomineError(
             f"the database is newer than colomine-db {__version__}",
             detail=f"Its tables are at revision {stored}, which this version does not know.",
-            hint="Run: pip install --upgrade colomine-db",
+            hint="Install the newer version of the package on this machine too.",
         )
 
 

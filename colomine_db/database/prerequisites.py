@@ -56,6 +56,6 @@ def require_engine(connection: Connection) -> None:
         raise ColomineError(
             f"the server's Python does not have colomine-db {__version__}",
             detail=found.failure or f"It has version {found.version}.",
-            hint=f"On the server's host, run: {found.python} -m pip install "
-            f"colomine-db=={__version__}",
+            hint=f"On the server's host, in a checkout of that version, run: "
+            f"{found.python} -m pip install .",
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from colomine_db.database.connection import Connection
 from colomine_db.errors import InputError, listing
@@ -24,6 +24,7 @@ class Query:
     role: str  # the option that it was given as
     subquery: str
     types: Mapping[str, str]
+    dataset_id: int | None = None
 
     def require(self, column: str, types: tuple[str, ...] = ()) -> None:
         if column not in self.types:
@@ -57,7 +58,7 @@ def source_query(connection: Connection, source: str) -> Query:
     """Return the query of a dataset, or else of a SELECT."""
     dataset_id = find_dataset(connection, source)
     if dataset_id is not None:
-        return stored_query("instance", "dataset_id", dataset_id, "time")
+        return dataset_query(dataset_id)
     if not _OPENS_A_QUERY.match(source):
         names = connection.rows("SELECT name FROM colomine.dataset WHERE owner = current_user")
         raise InputError(
@@ -71,6 +72,12 @@ def source_query(connection: Connection, source: str) -> Query:
     if "id" in query.types:
         query.require("id", INTEGERS)
     return query
+
+
+def dataset_query(dataset_id: int) -> Query:
+    return replace(
+        stored_query("instance", "dataset_id", dataset_id, "time"), dataset_id=dataset_id
+    )
 
 
 def stored_query(table: str, key: str, value: int, *times: str) -> Query:

@@ -1,7 +1,7 @@
 """Reads a source once, as packed geometries, into arrays with one entry per row."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,9 +31,8 @@ _GROUPS = """
                {postgis}.ST_AsEWKB(geom::{postgis}.geometry, 'NDR') AS ewkb, {id} AS id
         FROM {subquery} LIMIT {limit}
     ) AS packed
-    -- Always true. It makes the planner expect few groups, and so hash them rather than sort.
-    WHERE (ewkb IS NULL)::int / 2 = 0
-    GROUP BY 1, 2, 3, 4"""
+    -- An xid can be hashed but not sorted, which keeps the planner from sorting every row.
+    GROUP BY 1, 2, 3, 4, '0'::xid"""
 
 
 @dataclass(frozen=True)
@@ -65,20 +64,9 @@ class Rows:
 def read_rows(connection: Connection, query: Query, numbered: bool, runtime: Runtime) -> Rows:
     """Rows without an id of their own get their position in the source, if `numbered`."""
     has_ids = numbered or "id" in query.types
-    most = min(MOST_ROWS, runtime.available("rows") // _BYTES_PER_ROW)
-    packing = _GROUPS.format(
-        longest=LONGEST_POINT,
-        ids="string_agg(int8send(id), '')" if has_ids else "NULL::bytea",
-        id=id_expression(query) if has_ids else "NULL",
-        sample=query.optional("sample"),
-        postgis=connection.postgis,
-        subquery=query.subquery,
-        limit=most + 1,
-    )
     by_length: dict[int, list[Row]] = defaultdict(list)
     count = size = 0
-    statement = f"SELECT * FROM {read_only(_COLUMNS)}"
-    for batch in connection.stream(statement, packing, size=_GROUPS_PER_FETCH):
+    for batch in _groups(connection, query, has_ids, runtime):
         for group in batch:
             by_length[min(group["length"] or 0, LONGEST_POINT + 1)].append(group)
             count += group["count"]
@@ -92,6 +80,39 @@ def read_rows(connection: Connection, query: Query, numbered: bool, runtime: Run
         _labels(groups, "sample"),
         _ids(groups, count) if has_ids else None,
         decode(connection, by_length, runtime),
+    )
+
+
+def store_packs(connection: Connection, query: Query, runtime: Runtime) -> None:
+    """Keep a dataset's groups, to be read in place of its instances."""
+    rows = f"SELECT $2, row_number() OVER (), * FROM {read_only(_COLUMNS)}"
+    packing = _packing(connection, query, True, runtime)
+    connection.rows(f"INSERT INTO colomine.instance_pack {rows}", packing, query.dataset_id)
+
+
+def _groups(
+    connection: Connection, query: Query, has_ids: bool, runtime: Runtime
+) -> Iterator[list[Row]]:
+    packs = "FROM colomine.instance_pack WHERE dataset_id = $1"
+    key = query.dataset_id
+    if key is not None and (count := connection.value(f"SELECT sum(count)::bigint {packs}", key)):
+        runtime.claim("rows", count * _BYTES_PER_ROW, _REMEDY)
+        return connection.stream(f"SELECT * {packs} ORDER BY pack_id", key, size=_GROUPS_PER_FETCH)
+    packing = _packing(connection, query, has_ids, runtime)
+    statement = f"SELECT * FROM {read_only(_COLUMNS)}"
+    return connection.stream(statement, packing, size=_GROUPS_PER_FETCH)
+
+
+def _packing(connection: Connection, query: Query, has_ids: bool, runtime: Runtime) -> str:
+    """Return a query that stops one row past the most that fit."""
+    return _GROUPS.format(
+        longest=LONGEST_POINT,
+        ids="string_agg(int8send(id), '')" if has_ids else "NULL::bytea",
+        id=id_expression(query) if has_ids else "NULL",
+        sample=query.optional("sample"),
+        postgis=connection.postgis,
+        subquery=query.subquery,
+        limit=min(MOST_ROWS, runtime.available("rows") // _BYTES_PER_ROW) + 1,
     )
 
 

@@ -9,7 +9,7 @@ from colomine_db.engine.mining.counter import Counter
 from colomine_db.engine.mining.tally import Tally, concatenate, without_bits
 
 _MOST_CANDIDATES_AT_ONCE = 2**15
-_BATCH_BYTES = 2**24
+_BATCH_BYTES = 2**25
 _LEAST_KEPT_BYTES = 2**26
 
 

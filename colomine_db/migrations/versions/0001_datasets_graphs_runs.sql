@@ -19,6 +19,22 @@ CREATE TABLE colomine.instance (
     PRIMARY KEY (dataset_id, id)
 );
 
+-- A dataset's instances again, as the engine reads them, which is several times faster than a scan.
+-- Any change to the instances deletes this copy, and the dataset is then scanned.
+CREATE TABLE colomine.instance_pack (
+    dataset_id bigint,
+    pack_id bigint,
+    feature text,
+    sample text,
+    length integer,
+    shape bytea,
+    count bigint NOT NULL,
+    ewkb bytea,
+    ids bytea,
+    PRIMARY KEY (dataset_id, pack_id)
+);
+ALTER TABLE colomine.instance_pack ALTER ewkb SET STORAGE EXTERNAL, ALTER ids SET STORAGE EXTERNAL;
+
 CREATE TABLE colomine.graph (
     graph_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     owner text NOT NULL DEFAULT current_user,
@@ -101,6 +117,28 @@ BEGIN
     RETURN OLD;
 END $$;
 
+CREATE FUNCTION colomine.delete_stale_packs() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP = 'TRUNCATE' THEN
+        DELETE FROM colomine.instance_pack;
+    ELSE
+        DELETE FROM colomine.instance_pack
+        WHERE dataset_id = ANY (ARRAY(SELECT DISTINCT dataset_id FROM changed));
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER stale_after_insert AFTER INSERT ON colomine.instance
+    REFERENCING NEW TABLE AS changed EXECUTE FUNCTION colomine.delete_stale_packs();
+CREATE TRIGGER stale_after_update_from AFTER UPDATE ON colomine.instance
+    REFERENCING OLD TABLE AS changed EXECUTE FUNCTION colomine.delete_stale_packs();
+CREATE TRIGGER stale_after_update_to AFTER UPDATE ON colomine.instance
+    REFERENCING NEW TABLE AS changed EXECUTE FUNCTION colomine.delete_stale_packs();
+CREATE TRIGGER stale_after_delete AFTER DELETE ON colomine.instance
+    REFERENCING OLD TABLE AS changed EXECUTE FUNCTION colomine.delete_stale_packs();
+CREATE TRIGGER stale_after_truncate AFTER TRUNCATE ON colomine.instance
+    EXECUTE FUNCTION colomine.delete_stale_packs();
+
 -- BEFORE, because the policies hide the rows of a parent that is gone.
 CREATE TRIGGER delete_rows BEFORE DELETE ON colomine.dataset
     FOR EACH ROW EXECUTE FUNCTION colomine.delete_dataset_rows();
@@ -109,6 +147,7 @@ CREATE TRIGGER delete_rows BEFORE DELETE ON colomine.graph
 
 ALTER TABLE colomine.dataset ENABLE ROW LEVEL SECURITY;
 ALTER TABLE colomine.instance ENABLE ROW LEVEL SECURITY;
+ALTER TABLE colomine.instance_pack ENABLE ROW LEVEL SECURITY;
 ALTER TABLE colomine.graph ENABLE ROW LEVEL SECURITY;
 ALTER TABLE colomine.vertex ENABLE ROW LEVEL SECURITY;
 ALTER TABLE colomine.neighbor ENABLE ROW LEVEL SECURITY;
@@ -120,6 +159,8 @@ CREATE POLICY owned ON colomine.dataset USING (owner = current_user);
 CREATE POLICY owned ON colomine.graph USING (owner = current_user);
 CREATE POLICY owned ON colomine.run USING (owner = current_user);
 CREATE POLICY owned ON colomine.instance
+    USING (dataset_id IN (SELECT dataset_id FROM colomine.dataset));
+CREATE POLICY owned ON colomine.instance_pack
     USING (dataset_id IN (SELECT dataset_id FROM colomine.dataset));
 CREATE POLICY owned ON colomine.vertex USING (graph_id IN (SELECT graph_id FROM colomine.graph));
 CREATE POLICY owned ON colomine.neighbor USING (graph_id IN (SELECT graph_id FROM colomine.graph));
