@@ -1,7 +1,6 @@
 """Fixtures for every test: a real embedded server in a home of the tests' own, and real data."""
 
 import fcntl
-import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from platformdirs import user_cache_path
 
+from benchmarks.kernel_cache import choose_kernel_cache
 from colomine_db import embedded
 from colomine_db.embedded.home import create_home, find_home
 
@@ -23,15 +23,9 @@ CACHE = (
 )
 
 
-def engine_digest() -> str:
-    sources = sorted((PROJECT / "colomine_db" / "engine").rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
-
-
 os.environ["COLOMINE_HOME"] = os.environ.get("COLOMINE_HOME") or str(CACHE)
 os.environ.pop("COLOMINE_DSN", None)
-# Numba would miss a change to a function that a cached kernel calls in another file.
-os.environ["NUMBA_CACHE_DIR"] = str(PROJECT / ".pytest_cache" / "numba" / engine_digest())
+choose_kernel_cache()
 
 settings.register_profile(
     "quick",

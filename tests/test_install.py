@@ -203,7 +203,7 @@ def test_engine_path_of_any_spelling_survives_as_a_literal(sql, tmp_path):
 
 
 def test_server_without_the_package_is_told_what_to_run(empty):
-    assert f"-m pip install colomine-db=={__version__}" in empty.refusal(bundled=False)
+    assert "-m pip install ." in empty.refusal(bundled=False)
     assert empty.is_untouched()
 
 

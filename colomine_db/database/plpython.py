@@ -4,6 +4,7 @@ Only the main thread may talk to PostgreSQL, and a cancel takes effect only whil
 analysis runs in a worker thread, and the main thread runs its statements and polls in between.
 """
 
+import ctypes
 import json
 import signal
 import threading
@@ -25,6 +26,7 @@ PROGRESS_SQLSTATE = "00P01"
 _QUERY_CANCELED = "57014"
 _POLL_SECONDS = 0.05
 _SECONDS_TO_STOP = 0.4
+_BYTES_WORTH_RETURNING = 2**27
 _SQL_TYPES = {bool: "boolean", int: "bigint", float: "float8", str: "text", bytes: "bytea"}
 
 
@@ -69,6 +71,8 @@ class ServerConnection(Connection):
             self._replies.put(SystemExit())  # for a worker that waits, or comes to, for a reply
             worker.join(_SECONDS_TO_STOP)
             self._last_error = None
+            if runtime.max_memory - runtime.available() > _BYTES_WORTH_RETURNING:
+                _return_free_memory()
 
     def _work(self, work: Callable[[], object]) -> None:
         try:
@@ -93,21 +97,24 @@ class ServerConnection(Connection):
     def _serve(self, runtime: "Runtime", interval: float) -> Any:
         report_at = time.monotonic() + interval
         while True:
-            if interval and time.monotonic() >= report_at:
-                self._report(runtime.progress)
-                report_at = time.monotonic() + interval
             try:
                 kind, content = self._requests.get(timeout=_POLL_SECONDS)
             except Empty:
                 kind, content = None, None
+            # After the wait, so that a stage which opens with a long statement is announced.
+            if interval and kind in (None, "call") and time.monotonic() >= report_at:
+                self._report(runtime.progress)
+                report_at = time.monotonic() + interval
             if kind is None:
                 self._plpy.execute("SELECT 1")
             elif kind == "call":
                 self._replies.put(self._attempt(content))
             elif kind == "return":
                 return content
+            elif isinstance(content, StatementError) and self._last_error:
+                raise self._last_error
             else:
-                raise self._last_error if isinstance(content, StatementError) else content
+                raise content
 
     def _attempt(self, action: Callable[[], object]) -> object:
         """Keep the server's own error on this thread: its frames hold the server's memory."""
@@ -123,6 +130,12 @@ class ServerConnection(Connection):
         share = f": {min(1, progress.done / progress.total):.0%}" if progress.total else ""
         detail = json.dumps(vars(progress) | {"done": round(float(progress.done), 4)})
         self._plpy.notice(progress.stage + share, detail=detail, sqlstate=PROGRESS_SQLSTATE)
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what threads have freed, and a pooled connection may idle on it for days."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _sql_type(value: object) -> str:

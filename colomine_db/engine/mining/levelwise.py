@@ -6,7 +6,7 @@ import numpy as np
 
 from colomine_db.engine.kernel import Array, Span, inlined, is_raised, kernel
 from colomine_db.engine.mining.counter import Counter
-from colomine_db.engine.mining.tally import Tally, concatenate, without_bits
+from colomine_db.engine.mining.tally import Tally, bit_offsets, concatenate, without_bits
 
 _MOST_CANDIDATES_AT_ONCE = 2**15
 _BATCH_BYTES = 2**25
@@ -18,13 +18,16 @@ def walk_levels(counter: Counter, pairs: Tally, needed: Array, max_size: int) ->
     runtime = counter.runtime
     # Participants of subsets only speed the next size up, so keep no more than the graph takes.
     room = min(runtime.available() // 8, max(_LEAST_KEPT_BYTES, counter.graph.neighbors.nbytes))
-    runtime.claim("participants of subsets", 4 * room, "Raise min_pi")
     level = pairs
     yield level
     while len(level.patterns) and level.patterns.shape[1] < max_size:
         runtime.begin(f"counting patterns of size {level.patterns.shape[1] + 1}", total=1)
         batches, held = [], 0
         for candidates, parents, share in _candidates(counter, level, min(room, _BATCH_BYTES)):
+            # Selecting from a batch and joining the batches each make a copy.
+            words = bit_offsets(counter.layout, candidates)[-1]
+            size = level.bits.nbytes + 2 * min(held, room) + 20 * words
+            runtime.claim("participants of subsets", size, "Raise min_pi")
             batch = counter.prevalent(candidates, needed, level, parents, share)
             yield batch
             held += batch.bits.nbytes
