@@ -7,7 +7,7 @@ from uuid import uuid4
 from colomine_db.analyses.writing import require_writable
 from colomine_db.database import queries
 from colomine_db.database.connection import Connection, StatementError
-from colomine_db.database.rows import MOST_ROWS, bad_ids, id_expression, store_packs
+from colomine_db.database.rows import bad_ids, id_expression, store_packs, too_many_rows
 from colomine_db.database.source import read_source, report_skipped
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError
@@ -27,7 +27,7 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
     # The old dataset keeps its name until the end, because the source may read from it.
     old_id = queries.find_dataset(connection, name)
     dataset_id = connection.insert("dataset", {"name": uuid4().hex, "rows": 0})
-    count = _copy_rows(connection, query, dataset_id)
+    count = _copy_rows(connection, query, dataset_id, too_many_rows(runtime))
     stored = queries.dataset_query(dataset_id)
     store_packs(connection, stored, runtime)
     report_skipped(connection, read_source(connection, stored, runtime))
@@ -49,13 +49,13 @@ def _check_name(connection: Connection, name: str, replace: bool) -> None:
         )
 
 
-def _copy_rows(connection: Connection, query: queries.Query, dataset_id: int) -> int:
+def _copy_rows(connection: Connection, query: queries.Query, dataset_id: int, limit: int) -> int:
     """Store every row, unusable ones too, so that nothing is lost and runs can count them."""
     geometry = f"{connection.postgis}.geometry"
     select = f"""
         SELECT {id_expression(query)}, {query.optional("sample")}::text, feature::text,
                {query.optional("time")}::timestamptz, geom::{geometry}
-        FROM {query.subquery} LIMIT {MOST_ROWS + 1}"""
+        FROM {query.subquery} LIMIT {limit}"""
     columns = f"id bigint, sample text, feature text, time timestamptz, geom {geometry}"
     statement = f"""
         WITH stored AS (

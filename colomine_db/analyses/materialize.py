@@ -9,7 +9,7 @@ from colomine_db.analyses.neighborhoods import check_distance, settle_neighborho
 from colomine_db.analyses.writing import require_writable
 from colomine_db.database import queries
 from colomine_db.database.connection import Connection
-from colomine_db.database.edges import read_edges
+from colomine_db.database.edges import ENDS, read_edges
 from colomine_db.database.graphs import store_graph
 from colomine_db.database.source import read_source, report_skipped
 from colomine_db.database.spatial_join import pairs_within
@@ -25,7 +25,7 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
     report_skipped(connection, source)
     check_distance(source, options["distance"])
     if options["neighborhood"] == "edges":
-        edges = queries.describe(connection, "edges", options["edges"])
+        edges = queries.describe(connection, "edges", options["edges"], ENDS)
         pairs = read_edges(connection, edges, source, runtime)
     elif options["neighborhood"] == "knn":
         pairs = knn_pairs(source.instances, options["k"], runtime)

@@ -29,7 +29,8 @@ def revisit(
         )
     settings = _at_distance(run["options"], options.get("distance"))
     query = queries.source_query(connection, run["source"])
-    source = read_source(connection, query, runtime, numbered=True)
+    # The order decides which row instances come first, and so which are cut off.
+    source = read_source(connection, query, runtime, numbered=True).in_order_of_id()
     if source.fingerprint != run["fingerprint"]:
         raise InputError(
             f"the source of run {run['run_id']} has changed since",

@@ -3,13 +3,17 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import count, islice
 from typing import Any, TypeVar
 
+from colomine_db.errors import InputError
+
 Row = dict[str, Any]
 Item = TypeVar("Item")
 
+_INTERNAL_ERROR = "XX000"  # the code of every failure in PROJ, GEOS or PostGIS's geodesy
 _cursor_numbers = count()
 
 
@@ -19,6 +23,17 @@ class StatementError(Exception):
     def __init__(self, sqlstate: str, message: str):
         super().__init__(message)
         self.sqlstate = sqlstate
+
+
+@contextmanager
+def refusing_postgis_failure(message: str, hint: str) -> Iterator[None]:
+    """Report as bad input what PostGIS reports as an internal error."""
+    try:
+        yield
+    except StatementError as error:
+        if error.sqlstate != _INTERNAL_ERROR:
+            raise
+        raise InputError(message, detail=str(error), hint=hint) from None
 
 
 class Connection(ABC):

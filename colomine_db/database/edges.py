@@ -12,6 +12,7 @@ from colomine_db.errors import InputError, LimitError, listing
 
 # No value in PostgreSQL may pass 1 GB, and a graph's pairs arrive as one.
 MOST_PAIRS = 60_000_000
+ENDS = ("a", "b")
 
 _PACK = """
     SELECT count(*), string_agg(int8send(a) || int8send(b), '')
@@ -42,7 +43,7 @@ def read_edges(connection: Connection, query: Query, source: Source, runtime: Ru
 
 
 def _read_ids(connection: Connection, query: Query, runtime: Runtime) -> Array:
-    for column in ("a", "b"):
+    for column in ENDS:
         query.require(column, INTEGERS)
     limit = min(MOST_PAIRS, runtime.available("neighbour pairs") // BYTES_PER_PAIR) + 1
     statement = f"SELECT * FROM {read_only('count bigint, ids bytea')}"

@@ -1,4 +1,4 @@
-"""A digest of rows that ignores their order. It detects change, and is no defence against forgery."""
+"""A digest of rows that ignores their order. It detects change, not forgery."""
 
 import hashlib
 from collections.abc import Iterable

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from colomine_db.database.connection import Connection, StatementError
+from colomine_db.database.connection import Connection, refusing_postgis_failure
 from colomine_db.engine import geodesy, metric
 from colomine_db.engine.kernel import Array
 from colomine_db.errors import InputError, listing
@@ -14,7 +14,6 @@ from colomine_db.errors import InputError, listing
 WGS84 = 4326
 _GREATEST_SCALE_ERROR = 0.01
 _POINTS_PER_TRANSFORM = 200_000
-_INTERNAL_ERROR = "XX000"  # the code of every failure in PROJ
 _METRES_PER_UNIT = {"m": 1.0, "km": 1000.0, "ft": 0.3048, "us-ft": 1200 / 3937}
 _SRID_HINT = "Give the rows their true system: ST_SetSRID in SQL, or crs when loading a file."
 
@@ -113,18 +112,12 @@ def _to_degrees(connection: Connection, xy: Array, srid: int) -> Array:
     if srid == WGS84:
         return xy
     parts = np.array_split(xy, -(-len(xy) // _POINTS_PER_TRANSFORM))
-    try:
+    nowhere = f"some coordinates are no place on Earth in SRID {srid}"
+    with refusing_postgis_failure(nowhere, _SRID_HINT):
         degrees = np.concatenate([_transform(connection, part, srid) for part in parts])
-        if np.isfinite(degrees).all():
-            return degrees
-        cause = None
-    except StatementError as error:
-        if error.sqlstate != _INTERNAL_ERROR:
-            raise
-        cause = str(error)
-    raise InputError(
-        f"some coordinates are no place on Earth in SRID {srid}", detail=cause, hint=_SRID_HINT
-    )
+    if not np.isfinite(degrees).all():
+        raise InputError(nowhere, hint=_SRID_HINT)
+    return degrees
 
 
 def _transform(connection: Connection, xy: Array, srid: int) -> Array:

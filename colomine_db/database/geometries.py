@@ -11,19 +11,35 @@ from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
 
 LONGEST_POINT = 41  # byte order, type, SRID, x, y, z and m
+# Farther out, squares overflow. Such values are stand-ins for missing ones.
+FARTHEST = 1e150
 _POINT = 1
 _BYTES_PER_STATEMENT = 2**22
 
 _MEASURE_SHAPES = """
     SELECT srid, is_empty, {postgis}.ST_X(anchor) AS x, {postgis}.ST_Y(anchor) AS y,
-           {postgis}.ST_XMin(shape) AS west, {postgis}.ST_YMin(shape) AS south,
-           {postgis}.ST_XMax(shape) AS east, {postgis}.ST_YMax(shape) AS north
+           west, south, east, north
     FROM (
-        SELECT nth, shape, {postgis}.ST_SRID(shape) AS srid, {postgis}.ST_IsEmpty(shape) AS is_empty,
-               CASE WHEN {postgis}.ST_AsText(shape) !~* 'nan|inf'
-                    THEN {postgis}.ST_PointOnSurface(shape) END AS anchor
-        FROM unnest($1) WITH ORDINALITY AS given (ewkb, nth),
-             {postgis}.ST_Force2D({postgis}.ST_GeomFromEWKB(ewkb)) AS shape
+        SELECT *, {postgis}.ST_IsEmpty(shape) AS is_empty, CASE
+            WHEN greatest(-west, -south, east, north) >= {farthest}
+                OR {postgis}.ST_AsText(shape) ~* 'nan|inf' THEN NULL
+            -- In degrees an edge takes the short way round, which may cross the antimeridian.
+            WHEN east - west > 180 AND EXISTS (
+                SELECT FROM {postgis}.spatial_ref_sys AS system,
+                            {postgis}.ST_ShiftLongitude(shape) AS shifted
+                WHERE system.srid = boxed.srid AND proj4text LIKE '%+proj=longlat%'
+                  AND {postgis}.ST_XMax(shifted) - {postgis}.ST_XMin(shifted) < 180
+            ) THEN {postgis}.ST_PointOnSurface({postgis}.ST_ShiftLongitude(shape))
+            ELSE {postgis}.ST_PointOnSurface(shape)
+        END AS anchor
+        FROM (
+            SELECT nth, shape, {postgis}.ST_SRID(shape) AS srid,
+                   {postgis}.ST_XMin(shape) AS west, {postgis}.ST_YMin(shape) AS south,
+                   {postgis}.ST_XMax(shape) AS east, {postgis}.ST_YMax(shape) AS north
+            FROM unnest($1) WITH ORDINALITY AS given (ewkb, nth),
+                 colomine.plain_shape(ewkb) AS shape
+            OFFSET 0
+        ) AS boxed
         OFFSET 0
     ) AS shapes
     ORDER BY nth"""
@@ -99,7 +115,7 @@ def _decode_points(records: Array, xy: Array, srid: Array) -> None:
 
 def _measure_shapes(connection: Connection, geometries: Geometries, runtime: Runtime) -> None:
     shapes, done = np.flatnonzero(geometries.is_shape), 0
-    statement = _MEASURE_SHAPES.format(postgis=connection.postgis)
+    statement = _MEASURE_SHAPES.format(postgis=connection.postgis, farthest=FARTHEST)
     runtime.begin("reading lines and polygons", total=len(shapes))
     for rows, batch in geometries.batches(shapes):
         measured = np.array(

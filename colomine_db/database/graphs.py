@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from colomine_db.database.connection import Connection
-from colomine_db.database.edges import admit_pairs, read_edges
+from colomine_db.database.edges import ENDS, admit_pairs, read_edges
 from colomine_db.database.queries import Query, stored_query
 from colomine_db.database.source import Source, read_source
 from colomine_db.engine.kernel import Array
@@ -70,7 +70,7 @@ def read_graph(
         vertices = read_source(connection, stored_query("vertex", "graph_id", graph_id), runtime)
         source = replace(vertices, has_own_ids=False, skipped=source.skipped)
     stored = f"(SELECT a, b FROM colomine.neighbor WHERE graph_id = {graph_id:d}) AS given"
-    edges = Query("graph", stored, {"a": "bigint", "b": "bigint"})
+    edges = Query("graph", stored, dict.fromkeys(ENDS, "bigint"))
     pairs = read_edges(connection, edges, source, runtime)
     if len(pairs) != graph["pairs"] or source.fingerprint != graph["fingerprint"]:
         raise InputError(

@@ -9,12 +9,19 @@ from colomine_db.errors import InputError, listing
 
 INTEGERS = ("bigint", "integer", "smallint")
 TIMES = ("timestamp with time zone", "timestamp without time zone", "date")
+_SOURCE_COLUMNS = ("feature", "geom", "id", "sample", "time")
 _GEOMETRIES = ("geometry", "geography", "text")
 
 _OPENS_A_QUERY = re.compile(
     r"(?:[\s(]|--[^\n]*\n|/\*.*?\*/)*+(?:select|with|values|table)\b(?![-.])", re.I | re.S
 )
-_CLOSING_SEMICOLONS = re.compile(r";(?:[\s;]|--[^\n'\"]*(?:\n|$))*+$")
+_COMMENT = r"--[^\n]*+|/\*.*?\*/"
+# All but the last are matched only to step over the semicolons and quotes in them.
+_TOKEN = re.compile(
+    rf"""{_COMMENT} | e'(?:[^'\\]|\\.|'')*+' | '[^']*+' | "[^"]*+" | (?P<tag>\$\w*\$).*?(?P=tag)
+    | \w[\w$]*+ | (?P<closing>;(?>[\s;]|{_COMMENT})*+\Z)""",
+    re.I | re.S | re.X,
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ def source_query(connection: Connection, source: str) -> Query:
             detail=f"Your datasets: {listing(sorted(row['name'] for row in names)) or 'none'}.",
             hint="For a table, write: SELECT kind AS feature, geom FROM the_table",
         )
-    query = describe(connection, "source", source)
+    query = describe(connection, "source", source, _SOURCE_COLUMNS)
     query.require("feature")
     query.require("geom", _GEOMETRIES)
     if "id" in query.types:
@@ -88,18 +95,24 @@ def stored_query(table: str, key: str, value: int, *times: str) -> Query:
     return Query("source", rows, types)
 
 
-def describe(connection: Connection, role: str, select: str) -> Query:
-    """Learn a SELECT's columns without reading any row of it."""
+def describe(connection: Connection, role: str, select: str, used: tuple[str, ...]) -> Query:
+    """Learn a SELECT's columns, and the types of those `used`, without reading any row of it."""
     if not _OPENS_A_QUERY.match(select):
         raise InputError(f"{role} is not a SELECT", hint="Give one SELECT statement.")
-    # The line break ends a closing comment.
-    subquery = f"({_CLOSING_SEMICOLONS.sub('', select)}\n) AS given"
+    bare = _TOKEN.sub(lambda token: "" if token["closing"] else token[0], select)
+    subquery = f"({bare}\n) AS given"  # the line break ends a closing comment
     nulls = f"(SELECT no.* FROM (SELECT) AS one LEFT JOIN (SELECT * FROM {subquery} LIMIT 0) AS no"
     nulls += " ON true) AS nulls"
     texts = f"SELECT text FROM {read_only('text text')}"
     keys = connection.rows(texts, f"SELECT json_object_keys(to_json(nulls.*)) FROM {nulls}")
-    types = {row["text"]: "" for row in keys}
-    checked = [name for name in ("geom", "id", "time", "a", "b") if name in types]
+    columns = [row["text"] for row in keys]
+    if repeated := [name for name in used if columns.count(name) > 1]:
+        raise InputError(
+            f"{role} has more than one column {repeated[0]}",
+            hint="List the columns in place of *, or rename the one that is not meant.",
+        )
+    types = dict.fromkeys(columns, "")
+    checked = [name for name in used if name in types]
     if checked:
         # Adding NULL turns a domain into its base type.
         oids = ", ".join(f"pg_typeof(coalesce(nulls.{name}, NULL))" for name in checked)

@@ -14,7 +14,7 @@ from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError, LimitError
 
 # No value in PostgreSQL may pass 1 GB, and one feature's points arrive as one.
-MOST_ROWS = 25_000_000
+_MOST_ROWS = 25_000_000
 # From the server's aggregates to the engine's nodes, at the peak.
 _BYTES_PER_ROW = 250
 _BYTES_PER_GROUP = 600
@@ -72,8 +72,8 @@ def read_rows(connection: Connection, query: Query, numbered: bool, runtime: Run
             count += group["count"]
             size += _BYTES_PER_GROUP + 3 * len(group["shape"] or b"")
         runtime.claim("rows", size + count * _BYTES_PER_ROW, _REMEDY)
-    if count > MOST_ROWS:
-        raise LimitError(f"the source has more than {MOST_ROWS:,} rows", hint=f"{_REMEDY}.")
+    if count > _MOST_ROWS:
+        raise LimitError(f"the source has more than {_MOST_ROWS:,} rows", hint=f"{_REMEDY}.")
     groups = [group for same_length in by_length.values() for group in same_length]
     return Rows(
         _labels(groups, "feature"),
@@ -112,8 +112,13 @@ def _packing(connection: Connection, query: Query, has_ids: bool, runtime: Runti
         sample=query.optional("sample"),
         postgis=connection.postgis,
         subquery=query.subquery,
-        limit=min(MOST_ROWS, runtime.available("rows") // _BYTES_PER_ROW) + 1,
+        limit=too_many_rows(runtime),
     )
+
+
+def too_many_rows(runtime: Runtime) -> int:
+    """Return the fewest rows that `read_rows` is sure to refuse."""
+    return min(_MOST_ROWS, runtime.available("rows") // _BYTES_PER_ROW) + 1
 
 
 def id_expression(query: Query) -> str:

@@ -1,6 +1,6 @@
 """A source's usable rows, measured in metres and ready for the engine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from colomine_db.database import frames
 from colomine_db.database.connection import Connection
 from colomine_db.database.fingerprint import fingerprint, hash_each
-from colomine_db.database.geometries import Geometries
+from colomine_db.database.geometries import FARTHEST, Geometries
 from colomine_db.database.queries import Query
 from colomine_db.database.rows import Labels, Rows, read_rows
 from colomine_db.engine import metric
@@ -54,6 +54,17 @@ class Source:
         kinds[self.is_shape] += hash_each(self.geometries.ewkb(self.row[self.is_shape]))
         return fingerprint([kinds, *xy.T, *([self.ids] if self.has_own_ids else [])])
 
+    def in_order_of_id(self) -> "Source":
+        order = np.argsort(self.ids)
+        feature, sample = self.feature.at(order), self.sample.at(order)
+        points = self.instances.points[order]
+        instances = replace(
+            self.instances, feature=feature.codes, sample=sample.codes, points=points
+        )
+        return replace(
+            self, row=self.row[order], feature=feature, sample=sample, instances=instances
+        )
+
 
 def read_source(
     connection: Connection, query: Query, runtime: Runtime, numbered: bool = False
@@ -97,8 +108,7 @@ def _usable(rows: Rows) -> tuple[Array, dict[str, int]]:
     causes = {
         "no feature": (rows.feature.codes == 0) & (rows.feature.names[:1] == [""]),
         "no location": geometries.is_missing,
-        # Farther out, squares overflow. Such values are stand-ins for missing ones.
-        "location not finite": ~((np.abs(x) < 1e150) & (np.abs(y) < 1e150)),
+        "location not finite": ~((np.abs(x) < FARTHEST) & (np.abs(y) < FARTHEST)),
         "location at (0, 0)": (x == 0) & (y == 0) & (geometries.srid != 0) & ~geometries.is_shape,
     }
     usable, skipped = np.ones(len(x), np.bool_), {}

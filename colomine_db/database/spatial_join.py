@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from colomine_db.database.connection import Connection
+from colomine_db.database.connection import Connection, refusing_postgis_failure
 from colomine_db.database.edges import MOST_PAIRS, admit_pairs
 from colomine_db.database.frames import WGS84
 from colomine_db.database.source import Source
@@ -17,6 +17,7 @@ from colomine_db.engine.runtime import Runtime
 _LEAST_STAGED = 2_000
 _PROBES_PER_STATEMENT = 20_000
 _TABLE = "pg_temp.colomine_staged"
+_SHAPE_HINT = "Repair it with ST_MakeValid, or split edges of 180 degrees with ST_Segmentize."
 
 _JOIN = """
     SELECT string_agg(int4send(a) || int4send(b), '') FROM (
@@ -36,7 +37,10 @@ def pairs_within(
     runtime.begin("finding neighbours with ST_DWithin", total=len(chosen))
     near, found, count = _near(connection, source, distance), [], 0
     for part in _whole_samples(source.instances.sample[chosen]):
-        with _staged(connection, source, chosen[part]) as (prefix, table, parameters):
+        with (
+            refusing_postgis_failure("cannot measure a line or polygon", _SHAPE_HINT),
+            _staged(connection, source, chosen[part]) as (prefix, table, parameters),
+        ):
             for first in range(0, len(part), _PROBES_PER_STATEMENT):
                 end = min(first + _PROBES_PER_STATEMENT, len(part))
                 room = min(MOST_PAIRS, runtime.available("neighbour pairs") // BYTES_PER_PAIR)
@@ -85,7 +89,8 @@ def _staged(
 ) -> Iterator[tuple[str, str, list[object]]]:
     """Yield a statement's opening, a table of the instances, and the statement's parameters."""
     postgis = connection.postgis
-    geometry = f"{postgis}.ST_CurveToLine({postgis}.ST_Force2D({postgis}.ST_GeomFromEWKB(ewkb)))"
+    geometry = f"""CASE WHEN is_shape THEN colomine.plain_shape(ewkb)
+        ELSE {postgis}.ST_Force2D({postgis}.ST_GeomFromEWKB(ewkb)) END"""
     if source.frame.scale is None:
         geometry = f"{postgis}.ST_Transform({geometry}, {WGS84})::{postgis}.geography"
     select = f"""

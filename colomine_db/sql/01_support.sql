@@ -50,3 +50,26 @@ END $$;
 
 COMMENT ON FUNCTION colomine.require_found IS
 'Internal. Refuses a run, graph or dataset that is missing or belongs to another role.';
+
+CREATE OR REPLACE FUNCTION colomine.plain_shape(ewkb bytea)
+RETURNS @extschema:postgis@.geometry LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+DECLARE
+    shape @extschema:postgis@.geometry :=
+        @extschema:postgis@.ST_Force2D(@extschema:postgis@.ST_GeomFromEWKB(ewkb));
+BEGIN
+    IF @extschema:postgis@.GeometryType(shape) IN ('POINT', 'LINESTRING', 'POLYGON') THEN
+        RETURN shape;
+    END IF;
+    RETURN (
+        SELECT coalesce(@extschema:postgis@.ST_Collect(
+            CASE WHEN @extschema:postgis@.GeometryType(geom) = 'TRIANGLE'
+                 THEN @extschema:postgis@.ST_MakePolygon(@extschema:postgis@.ST_ExteriorRing(geom))
+                 ELSE geom END
+        ), 'POINT EMPTY')
+        FROM @extschema:postgis@.ST_Dump(@extschema:postgis@.ST_CurveToLine(shape))
+        WHERE NOT @extschema:postgis@.ST_IsEmpty(geom)
+    );
+END $$;
+
+COMMENT ON FUNCTION colomine.plain_shape IS
+'Internal. Drops the curves, surfaces, heights and empty parts that GEOS or geography would refuse.';
