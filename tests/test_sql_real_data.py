@@ -1,0 +1,52 @@
+"""Real data give the published pair count, and the patterns of an independent miner."""
+
+import gzip
+import runpy
+
+import pandas as pd
+import pytest
+
+from tests import in_sql
+
+
+def copy_in(sql, path):
+    """Return the source of a data file's feature, x and y."""
+    with gzip.open(path, "rb") as file:
+        columns = ", ".join(
+            f'"{name}" text' for name in file.readline().decode().strip().split(",")
+        )
+        sql.execute(f"CREATE TEMP TABLE points ({columns})")
+        with sql.cursor().copy("COPY points FROM STDIN (FORMAT csv)") as copy:
+            copy.write(file.read())
+    return "SELECT feature, ST_Point(x::float8, y::float8) AS geom FROM points"
+
+
+@pytest.fixture(scope="module")
+def baseline(real_data):
+    script = real_data.parent / "baseline_miner.py"
+    if not script.exists():
+        pytest.skip(f"no {script}")
+    return runpy.run_path(str(script))["mine"]  # unlike an import, it writes no bytecode there
+
+
+def test_lansing_keeps_its_ties(sql, real_data):
+    graph = in_sql.materialize(sql, copy_in(sql, real_data / "lansing.csv.gz"), 0.05)
+    assert len(in_sql.pairs_of(sql, graph)) == 19_344
+
+
+@pytest.mark.parametrize(
+    ("name", "distance", "min_pi", "count"),
+    [
+        ("lansing", 0.1505, 0.3, 57),
+        ("shenzhen_poi", 200, 0.3, 250),
+        ("scbi_stems_2018", 10.01, 0.1, 1151),
+        ("portland_crime_2014", 50, 0.2, 120),
+    ],
+)
+def test_equal_to_the_baseline(sql, real_data, baseline, name, distance, min_pi, count):
+    path = real_data / f"{name}.csv.gz"
+    found = in_sql.mine(sql, copy_in(sql, path), distance, min_pi, min_instances=1)
+    table = pd.read_csv(path).dropna(subset=["x", "y"])
+    expected, _ = baseline(table.feature.to_numpy(), table[["x", "y"]].to_numpy(), distance, min_pi)
+    assert len(found) == count
+    assert {tuple(pattern.features): pattern.pi for pattern in found} == expected

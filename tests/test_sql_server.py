@@ -1,0 +1,175 @@
+"""A good citizen in the server: it stops when told, refuses in time, and compiles nothing."""
+
+import psycopg
+import pytest
+
+from colomine_db.embedded.environment import wanted_environment
+from colomine_db.embedded.home import find_home
+from colomine_db.embedded.release import release_path
+from tests import in_sql
+from tests.in_sql import (
+    PAIR,
+    call,
+    crowd,
+    indexes,
+    materialize,
+    mine,
+    refused,
+    reused,  # noqa: F401
+    stacked,
+    value,
+    warm_connection,  # noqa: F401
+)
+from tests.scenes import ALGORITHMS, KEEPS, scatter
+
+ASLEEP = f"SELECT *, 1 AS a, 2 AS b FROM ({PAIR}) t WHERE pg_sleep(60)::text = ''"
+# Two crowds just out of each other's reach at distance 1: all pairs are compared, and none kept.
+APART = f"""SELECT feature, ST_Translate(ST_Scale(geom, 0.01, 0.01), 0.8 * feature, 0.8 * feature)
+    AS geom FROM ({crowd(150_000, 2)}) t"""
+SHAPES = f"SELECT feature, ST_Expand(geom, 0.001) AS geom FROM ({crowd(30_000, 2)}) t"
+# Features on a circle, each too far only from the opposite one: 2^30 maximal patterns.
+RING = """SELECT n AS feature, ST_Point(cosd(6 * n), sind(6 * n)) AS geom
+    FROM generate_series(1, 60) AS n"""
+ENDLESS_KERNEL = {"source": crowd(3000, 3), "distance": 1.2, "algorithm": "joinless"}
+
+# Each would go on for many seconds after its stage has begun.
+LONG_CALLS = [
+    ("reading the source", "mine", {"source": ASLEEP, "distance": 1}),
+    ("storing the rows", "load", {"name": "asleep", "source": ASLEEP}),
+    ("reading the edges", "materialize", {"source": PAIR, "edges": ASLEEP}),
+    ("reading lines and polygons", "mine", {"source": SHAPES, "distance": 0.05}),
+    ("finding neighbours", "mine", {"source": APART, "distance": 1}),
+    ("finding neighbours with", "materialize", {"source": crowd(5000, 2), "distance": 1}),
+    ("finding nearest", "mine", {"source": crowd(20_000, 2), "neighborhood": "knn", "k": 900}),
+    ("counting patterns", "mine", ENDLESS_KERNEL),
+    ("counting patterns", "mine", {"source": crowd(1200, 4), "distance": 0.6, "algorithm": "join"}),
+    ("counting patterns", "mine", {"source": crowd(6000, 19), "distance": 0.05}),
+    ("searching for the largest", "mine", {"source": RING, "distance": 1.999, "keep": "maximal"}),
+    ("ranking subsets", "mine", {"source": stacked(40), "distance": 1, "top": 500_000}),
+    ("storing the patterns", "mine", {"source": stacked(17), "distance": 1}),
+    ("storing the graph", "materialize", {"source": stacked(1500), "neighborhood": "knn"}),
+]
+
+
+def at_stage(sql, stage, action):
+    """Run `action` once, when the server first reports progress in a stage."""
+
+    def watch(notice):
+        if notice.message_primary.startswith(stage):
+            sql.remove_notice_handler(watch)
+            action()
+
+    sql.execute("SET colomine.progress_interval = 0.000001")
+    sql.add_notice_handler(watch)
+
+
+def assert_unharmed(sql, before):
+    sql.execute("RESET ALL")
+    assert in_sql.stored(sql) == before
+    assert value(sql, "SELECT count(*) FROM pg_cursors WHERE name <> ''") == 0
+    assert value(sql, "SELECT to_regclass('pg_temp.colomine_staged')") is None
+    assert indexes(sql, PAIR, 1, save=False) == {"AB": 1}
+
+
+@pytest.mark.parametrize(("stage", "function", "options"), LONG_CALLS)
+def test_cancel(sql, stage, function, options):
+    before = in_sql.stored(sql)
+    at_stage(sql, stage, sql.cancel_safe)
+    with refused("due to user request", "57014"):
+        call(sql, function, **options)
+    assert_unharmed(sql, before)
+
+
+def test_statement_timeout(dsn):
+    asleep = {"source": ASLEEP, "distance": 1}
+    with psycopg.connect(dsn, autocommit=True) as fresh:
+        before = in_sql.stored(fresh)
+        # The first strikes while the connection still imports the engine.
+        for milliseconds, options in ((50, ENDLESS_KERNEL), (300, ENDLESS_KERNEL), (100, asleep)):
+            with refused("due to statement timeout", "57014"), fresh.transaction():
+                fresh.execute(f"SET LOCAL statement_timeout = {milliseconds}")
+                call(fresh, "mine", **options)
+            assert_unharmed(fresh, before)
+
+
+def test_terminating_a_backend_in_a_kernel_spares_the_others(dsn, sql):
+    before, ended = in_sql.stored(sql), []
+    with psycopg.connect(dsn, autocommit=True) as doomed:
+        # With a timeout, it waits for the process to end. A crash would then end ours too.
+        end = f"SELECT pg_terminate_backend({doomed.info.backend_pid}, 60000)"
+        at_stage(doomed, "counting patterns", lambda: ended.append(value(sql, end)))
+        with pytest.raises(psycopg.errors.AdminShutdown):
+            call(doomed, "mine", **ENDLESS_KERNEL)
+    assert ended == [True]
+    assert_unharmed(sql, before)
+
+
+def test_limits_refuse(sql):
+    before = in_sql.stored(sql)
+    endless = "SELECT 1 AS feature, ST_Point(0, 0) AS geom, generate_series(1, 1000000000000)"
+    heap = f"SELECT mod(feature, 2) AS feature, geom FROM ({stacked(20_000)}) AS t"
+    edges = "SELECT 1 AS a, 2 AS b, generate_series(1, 1000000000000)"
+    sql.execute("SET colomine.max_memory = '20MB'")
+    for function, options, cause, hint in (
+        ("mine", {"source": endless, "distance": 1}, "rows", "Select fewer rows"),
+        ("load", {"source": endless, "name": "endless"}, "rows", "Select fewer rows"),
+        ("materialize", {"source": PAIR, "edges": edges}, "neighbour pairs", "fewer edges"),
+        ("materialize", {"source": heap, "distance": 1}, "pairs", "Lower distance"),
+        ("materialize", {"source": heap, "neighborhood": "knn"}, "pairs", "Lower k"),
+        (
+            "mine",
+            {"source": crowd(20_000, 2), "neighborhood": "knn", "k": 10**9},
+            "pairs",
+            "Lower k",
+        ),
+        (
+            "mine",
+            ENDLESS_KERNEL | {"source": crowd(900, 3), "algorithm": "join"},
+            "row instances",
+            "witness",
+        ),
+        ("mine", {"source": stacked(40), "distance": 1}, "patterns", "maximal"),
+        ("mine", {"source": stacked(9), "distance": 1, "max_patterns": 99}, "(99)", "max_patterns"),
+    ):
+        with refused(cause, "54000", hint=hint):
+            call(sql, function, **options)
+    run_id = in_sql.run_of(sql, crowd(900, 3), 1).run_id
+    sql.execute("SET colomine.max_memory = '5MB'")
+    with refused("result", "54000", hint="Lower max_rows"):
+        call(sql, "row_instances", run_id, ["0", "1", "2"], 2**31 - 1)
+    call(sql, "drop_run", run_id)
+    assert_unharmed(sql, before)
+
+
+def test_a_million_mutual_neighbours_are_refused(sql):
+    source = "SELECT n & 1 AS feature, ST_Point(n, 0) AS geom FROM generate_series(1, 1000000) AS n"
+    sql.execute("SET colomine.max_memory = '400MB'")
+    with refused("neighbour pairs would not fit", "54000", hint="Lower distance"):
+        mine(sql, source, 999_999)
+
+
+def test_no_call_compiles_anything(sql):
+    """Kernels specialise on their arguments' types and layouts, which differ by path."""
+    engine = (release_path(wanted_environment(find_home())) / "colomine_db" / "engine").resolve()
+    for samples, geom in (
+        ((None,), "ST_Point(x, y)"),
+        (("a", "b"), "ST_Point(x + 1, y, 4326)"),
+        ((None,), "ST_Point(x + 500000, y, 32635)"),
+        ((None,), "ST_Expand(ST_Point(x, y), 0.01)"),
+        (("a", "b"), "ST_Point(CASE feature WHEN 'f004' THEN 1e90 ELSE x END, y)"),
+    ):
+        source = in_sql.select(scatter(0, 70, 5, 4, samples), geom)
+        near = {"distance": 20_000 if "4326" in geom else 0.2}
+        for how in (near, {"neighborhood": "knn"}, {"graph": materialize(sql, source, **near)}):
+            for algorithm, keep in zip(ALGORITHMS, KEEPS, strict=True):
+                for options in ({"keep": keep}, {"top": 9, "features": ["f000", "f001", "f002"]}):
+                    mine(sql, source, algorithm=algorithm, **how, **options)
+            for function in ("participants", "row_instances"):
+                call(sql, function, in_sql.last_run(sql).run_id, ["f000", "f002"])
+    for algorithm in ALGORITHMS:
+        mine(sql, stacked(20), 0, keep="maximal", algorithm=algorithm)
+    # Against the install, so that a kernel compiled for any earlier test counts too.
+    kernels = list(engine.rglob("*.nbc"))
+    assert kernels
+    installed = (engine / "finished").stat().st_mtime
+    assert [path.name for path in kernels if path.stat().st_mtime > installed] == []
