@@ -70,7 +70,11 @@ class CondensedSearch:
         """Visit a head's prevalent extensions by one feature. `known` holds its supersets."""
         indexes = participation_index(extensions, self._totals)
         # Weak extensions first keep subtrees small; strong ones first raise a moving bar sooner.
-        order = np.argsort(-indexes if self._closed else indexes, kind="stable")
+        # Among equals, a feature with few partners goes first: without it the rest may be one set.
+        features = extensions.patterns[:, -1].tolist()
+        tail_bits = _bits(features)
+        partner_counts = [(self._partners[f] & tail_bits).bit_count() for f in features]
+        order = np.lexsort((partner_counts, -indexes if self._closed else indexes))
         tail = dict(zip(extensions.patterns[order, -1].tolist(), order.tolist(), strict=True))
         while outside := _outside_pivot(tail, grade, known):
             feature = outside[0]

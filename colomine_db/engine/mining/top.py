@@ -1,16 +1,20 @@
 """The patterns with the highest participation index, with no threshold to start from."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
 from colomine_db.engine.mining.condensed import CondensedSearch
 from colomine_db.engine.mining.counter import Counter, needed_participants, participation_index
 from colomine_db.engine.mining.findings import Findings
-from colomine_db.engine.mining.tally import Tally, slice_rows
+from colomine_db.engine.mining.tally import Tally
 
 Rank = tuple[float, int, tuple[int, ...]]  # sorts best first
+
+_SUBSETS_AT_ONCE = 64
 
 
 def find_best(
@@ -39,23 +43,29 @@ def find_best(
 
 
 def _best_subsets(counter: Counter, queue: list[Rank], top: int) -> Iterator[Tally]:
-    """Yield the best patterns' subsets. Any that is not closed ranks just after a superset."""
-    counter.runtime.begin("ranking subsets", total=top)
-    seen = {features for _, _, features in queue}
+    """Yield those of the best patterns that are not closed. Each ranks just after a superset."""
+    closed = {features for _, _, features in queue}
+    seen, by_size = set(closed), defaultdict(list)
     heapq.heapify(queue)
-    any_participant = needed_participants(counter.layout.totals, 0)
     for _ in range(top):
         if not queue:
-            return
-        _, _, features = heapq.heappop(queue)
-        subsets = {features[:i] + features[i + 1 :] for i in range(len(features))} - seen
-        if len(features) > 2 and subsets:
-            seen |= subsets
-            tally = counter.prevalent(np.array(sorted(subsets)), any_participant)
-            for row in range(len(subsets)):
-                heapq.heappush(queue, _rank(counter, slice_rows(tally, row, row + 1)))
-            yield tally
-        counter.runtime.progress.done += 1
+            break
+        counter.runtime.check()
+        negated_index, _, features = heapq.heappop(queue)
+        if features not in closed:
+            by_size[len(features)].append(features)
+        subsets = set(combinations(features, max(2, len(features) - 1))) - seen
+        seen |= subsets
+        counter.runtime.claim("ranked subsets", len(seen) * 8 * (len(features) + 30), "Lower top")
+        # A subset with a higher index would have been ranked, and so seen, before.
+        for subset in subsets:
+            heapq.heappush(queue, (negated_index, -len(subset), subset))
+    any_participant = needed_participants(counter.layout.totals, 0)
+    counter.runtime.begin("counting subsets", total=sum(map(len, by_size.values())))
+    for patterns in by_size.values():
+        for first in range(0, len(patterns), _SUBSETS_AT_ONCE):
+            batch = np.array(patterns[first : first + _SUBSETS_AT_ONCE])
+            yield counter.prevalent(batch, any_participant, worth=len(batch))
 
 
 def _rank(counter: Counter, pattern: Tally) -> Rank:

@@ -77,6 +77,8 @@ def _within_radius(
     pending, fetch = members, k + 2
     while len(pending):
         fetch = min(fetch, len(members))
+        # Those still pending have ties with all that they fetched, and so as many neighbours.
+        claim_pairs(runtime, len(pending) * fetch // 4, _REMEDY)
         unfinished = []
         for batch in np.array_split(pending, -(-len(pending) // max(1, _FETCHED_AT_ONCE // fetch))):
             runtime.check()
