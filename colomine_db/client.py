@@ -90,20 +90,25 @@ class Colomine:
 
         Under `save=False` the run has only its analysis, options and patterns.
         """
-        result = self._caller.analyse(signatures.MINE, source, {"distance": distance, **given})
-        if result.run_id is not None:
-            return self.run(result.run_id)
-        del result.options["source"]
-        patterns = [Pattern(**row._asdict()) for row in result.rows]
-        return Run(analysis=signatures.MINE.name, options=result.options, patterns=patterns)
+        return self._analyse(signatures.MINE, source, {"distance": distance, **given})
+
+    def significant(self, source: Source, **given: Any) -> Run:
+        """Find the patterns that chance does not explain, with the options of SQL's function."""
+        return self._analyse(signatures.SIGNIFICANT, source, given)
+
+    def simulate(
+        self, source: Source, null_model: str = options.NULL_MODEL.default, **given: Any
+    ) -> list[Participant]:
+        """List the instances at their places in one replicate of a null model."""
+        given["null_model"] = null_model
+        return _instances(self._caller.analyse(signatures.SIMULATE, source, given).rows)
 
     def participants(
         self, run_id: int, features: Iterable[str], distance: float | None = None
     ) -> list[Participant]:
         """List the instances that take part in a pattern."""
         given = {"run_id": run_id, "features": features, "distance": distance}
-        rows = self._caller.call(signatures.PARTICIPANTS, given)
-        return [Participant(row.id, row.sample, row.feature, _element(row.geom)) for row in rows]
+        return _instances(self._caller.call(signatures.PARTICIPANTS, given))
 
     def row_instances(
         self, run_id: int, features: Iterable[str], max_rows: int = options.MAX_ROWS.default
@@ -141,10 +146,24 @@ class Colomine:
     def drop_graph(self, graph_id: int) -> None:
         self._caller.call(plain.DROP_GRAPH, {"graph_id": graph_id})
 
+    def _analyse(
+        self, signature: signatures.Signature, source: Source, given: dict[str, Any]
+    ) -> Run:
+        result = self._caller.analyse(signature, source, given)
+        if result.run_id is not None:
+            return self.run(result.run_id)
+        del result.options["source"]
+        patterns = [Pattern(**row._asdict()) for row in result.rows]
+        return Run(analysis=signature.name, options=result.options, patterns=patterns)
+
     @contextmanager
     def _session(self) -> Iterator[Session]:
         with self._caller.begin() as transaction, Session(transaction.connection) as session:
             yield session
+
+
+def _instances(rows: list[Any]) -> list[Participant]:
+    return [Participant(row.id, row.sample, row.feature, _element(row.geom)) for row in rows]
 
 
 def _element(hex_ewkb: str) -> WKBElement:

@@ -21,6 +21,8 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from colomine_db.signatures import SIGNATURES
+
 if TYPE_CHECKING:
     import pandas
 
@@ -209,11 +211,16 @@ class Run(Base):
         back_populates="run", order_by="Pattern.pattern_id"
     )
 
+    scales: Mapped[list["PatternScale"]] = _children(
+        order_by="[PatternScale.candidate_id, PatternScale.scale]"
+    )
+    fits: Mapped[list["FeatureFit"]] = _children(order_by="FeatureFit.feature")
+
     def to_frame(self) -> "pandas.DataFrame":
         """Return the patterns with the columns that SQL gives them."""
         import pandas
 
-        names = Pattern.__table__.columns.keys()
+        names = list(SIGNATURES[self.analysis].columns or ())
         rows = [[getattr(pattern, name) for name in names] for pattern in self.patterns]
         return pandas.DataFrame(rows, columns=names)
 
@@ -231,9 +238,20 @@ class Pattern(Base):
     pi: Mapped[float]
     ratios: Mapped[list[float]]
     counts: Mapped[list[int]]
+    # Set by `significant`.
+    direction: Mapped[str | None]
+    distance: Mapped[float | None]
+    expected_pi: Mapped[float | None]
+    z: Mapped[float | None]
+    p_value: Mapped[float | None]
+    lifetime: Mapped[int | None] = mapped_column(Integer)
+    distance_from: Mapped[float | None]
+    distance_to: Mapped[float | None]
+    samples: Mapped[int | None] = mapped_column(Integer)
+    samples_agreeing: Mapped[int | None] = mapped_column(Integer)
 
     run: Mapped[Run] = relationship(back_populates="patterns")
-    samples: Mapped[list["PatternSample"]] = _children(
+    by_sample: Mapped[list["PatternSample"]] = _children(
         back_populates="pattern", order_by="PatternSample.sample"
     )
 
@@ -256,5 +274,42 @@ class PatternSample(Base):
     ratios: Mapped[list[float]]
     counts: Mapped[list[int]]
     totals: Mapped[list[int]]
+    expected_pi: Mapped[float | None]
 
-    pattern: Mapped[Pattern] = relationship(back_populates="samples")
+    pattern: Mapped[Pattern] = relationship(back_populates="by_sample")
+
+
+class PatternScale(Base):
+    """A tested pattern at one distance, significant or not."""
+
+    __tablename__ = "pattern_scale"
+    _shown = ("features", "distance", "p_value")
+
+    run_id: Mapped[Key] = mapped_column(ForeignKey(Run.run_id, ondelete="CASCADE"))
+    candidate_id: Mapped[Key] = mapped_column(Integer)
+    scale: Mapped[Key] = mapped_column(Integer)
+    features: Mapped[list[str]]
+    distance: Mapped[float]
+    direction: Mapped[str]
+    pi: Mapped[float]
+    expected_pi: Mapped[float]
+    envelope_low: Mapped[float]
+    envelope_high: Mapped[float]
+    z: Mapped[float]
+    raw_p_value: Mapped[float]
+    p_value: Mapped[float]
+
+
+class FeatureFit(Base):
+    """How a null model fitted one feature, averaged over its replicates."""
+
+    __tablename__ = "feature_fit"
+
+    run_id: Mapped[Key] = mapped_column(ForeignKey(Run.run_id, ondelete="CASCADE"))
+    feature: Mapped[str] = mapped_column(primary_key=True)
+    pair_misfit: Mapped[float | None]
+    neighbor_misfit: Mapped[float | None]
+    empty_space_misfit: Mapped[float | None]
+    sweeps: Mapped[float | None]
+    clusters: Mapped[float | None]
+    cluster_radius: Mapped[float | None]

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Literal, NoReturn
 
 from colomine_db.errors import InputError
 
-SqlType = Literal["text", "text[]", "boolean", "integer", "bigint", "double precision"]
+SqlType = Literal[
+    "text", "text[]", "boolean", "integer", "bigint", "double precision", "double precision[]"
+]
 
 DEFAULT_MIN_PI = 0.3
 DEFAULT_K = 6
@@ -40,6 +42,8 @@ class Option:
             return self._check_text(value)
         if self.sql_type == "text[]":
             return self._check_labels(value)
+        if self.sql_type == "double precision[]":
+            return self._check_numbers(value)
         if self.sql_type == "boolean":
             return value if isinstance(value, bool) else self._refuse(value, "true or false")
         return self._check_number(value)
@@ -47,6 +51,10 @@ class Option:
     def _check_text(self, value: Any) -> str:
         if self.choices and value not in self.choices:
             self._refuse(value, "one of " + ", ".join(self.choices))
+        if self is STUDY_AREA:  # GeoAlchemy2's geometries carry an SRID, and Shapely's do not
+            value = (
+                str(value.as_ewkb()) if hasattr(value, "as_ewkb") else getattr(value, "wkt", value)
+            )
         if not isinstance(value, str) or not value.strip() or "\0" in value:
             self._refuse(value, "some text")
         return value
@@ -59,6 +67,13 @@ class Option:
             if len(distinct) >= self.least:
                 return distinct
         self._refuse(value, f"a list of {self.least:g} or more different labels")
+
+    def _check_numbers(self, value: Any) -> list[float]:
+        numbers = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else []
+        if not 0 < len(numbers) <= self.most:
+            self._refuse(value, f"a list of 1 to {self.most:g} numbers")
+        each = replace(self, sql_type="double precision", most=math.inf, required=True)
+        return sorted({each.check(number) for number in numbers})
 
     def _check_number(self, value: Any) -> float:
         whole = self.sql_type != "double precision"
@@ -142,6 +157,60 @@ TOP = Option("top", "integer", "Return only this many of the best patterns.", le
 MAX_PATTERNS = Option(
     "max_patterns", "integer", "Refuse a run that finds more patterns.", default=1_000_000, least=1
 )
+
+NULL_MODEL = Option(
+    "null_model",
+    "text",
+    "What chance means: features that keep their own clustering (reconstruction, shift, cluster), "
+    "labels shuffled over the observed places (permutation), or uniform points (poisson).",
+    default="reconstruction",
+    choices=("reconstruction", "permutation", "shift", "cluster", "poisson"),
+)
+SIMULATIONS = Option(
+    "simulations", "integer", "Replicates of the null model.", default=199, least=1, most=10**6
+)
+ALPHA = Option(
+    "alpha", "double precision", "The significance level.", default=0.05, least=1e-6, most=0.5
+)
+SCALES = Option(
+    "scales", "integer", "How many distances each pattern is tested at.", 20, least=1, most=1000
+)
+DISTANCES = Option(
+    "distances", "double precision[]", "Test at these distances, in place of scales.", most=1000
+)
+MAX_DISTANCE = Option("max_distance", "double precision", "Test at no greater distance.")
+SCALE_RANGE = Option(
+    "scale_range",
+    "text",
+    "Take scales from each pattern's own cross distances, or from the whole dataset's.",
+    default="pattern",
+    choices=("pattern", "dataset"),
+)
+CORRECTION = Option(
+    "correction",
+    "text",
+    "Control the false discovery rate, the chance of any false finding (familywise), or nothing.",
+    default="fdr",
+    choices=("fdr", "familywise", "none"),
+)
+ALTERNATIVE = Option(
+    "alternative",
+    "text",
+    "Which departures from chance to look for. Only pairs can segregate.",
+    default="both",
+    choices=("both", "attraction", "segregation"),
+)
+STUDY_AREA = Option(
+    "study_area",
+    "text",
+    "Where instances could have been: a polygon, its WKT, or a SELECT of geom and optionally "
+    "sample. Default: each sample's convex hull.",
+)
+MAX_TESTED_SIZE = replace(MAX_SIZE, default=4)
+MAX_CANDIDATES = Option(
+    "max_candidates", "integer", "The most patterns tested per size above two.", 100, least=1
+)
+SEED = Option("seed", "bigint", "The same seed gives the same random draws.", default=0)
 
 RUN_ID = Option("run_id", "bigint", "A stored run.", required=True)
 PATTERN = Option("features", "text[]", "The pattern, in any order.", required=True, least=2)

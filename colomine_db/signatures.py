@@ -1,7 +1,7 @@
 """The SQL functions that run in the engine: their options and what they return."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from colomine_db import options
@@ -73,11 +73,65 @@ MINE = Signature(
         "counts": "bigint[]",
     },
 )
+SIGNIFICANT = Signature(
+    "significant",
+    "Finds the sets of features that occur together, or apart, more than chance would have it.",
+    (
+        options.SOURCE,
+        options.NULL_MODEL,
+        options.SIMULATIONS,
+        options.ALPHA,
+        options.SCALES,
+        options.DISTANCES,
+        options.MAX_DISTANCE,
+        options.SCALE_RANGE,
+        options.CORRECTION,
+        options.ALTERNATIVE,
+        options.STUDY_AREA,
+        options.MAX_TESTED_SIZE,
+        options.MAX_CANDIDATES,
+        options.SEED,
+        options.FEATURES,
+        options.MIN_INSTANCES,
+        options.SAVE,
+    ),
+    {
+        "run_id": "bigint",
+        "pattern_id": "integer",
+        "features": "text[]",
+        "size": "integer",
+        "direction": "text",
+        "distance": "double precision",
+        "pi": "double precision",
+        "expected_pi": "double precision",
+        "z": "double precision",
+        "p_value": "double precision",
+        "lifetime": "integer",
+        "distance_from": "double precision",
+        "distance_to": "double precision",
+        "samples": "integer",
+        "samples_agreeing": "integer",
+    },
+)
+_INSTANCE_COLUMNS = {"id": "bigint", "sample": "text", "feature": "text", "geom": "geometry"}
+SIMULATE = Signature(
+    "simulate",
+    "Returns the instances at their places in one replicate of a null model.",
+    (
+        options.SOURCE,
+        options.NULL_MODEL,
+        options.SEED,
+        options.STUDY_AREA,
+        replace(options.FEATURES, least=1),
+        options.MIN_INSTANCES,
+    ),
+    _INSTANCE_COLUMNS,
+)
 PARTICIPANTS = Signature(
     "participants",
     "Lists the instances that take part in a pattern.",
     (options.RUN_ID, options.PATTERN, options.OTHER_DISTANCE),
-    {"id": "bigint", "sample": "text", "feature": "text", "geom": "geometry"},
+    _INSTANCE_COLUMNS,
 )
 ROW_INSTANCES = Signature(
     "row_instances",
@@ -88,5 +142,5 @@ ROW_INSTANCES = Signature(
 
 SIGNATURES = {
     signature.name: signature
-    for signature in (LOAD, MATERIALIZE, MINE, PARTICIPANTS, ROW_INSTANCES)
+    for signature in (LOAD, MATERIALIZE, MINE, SIGNIFICANT, SIMULATE, PARTICIPANTS, ROW_INSTANCES)
 }

@@ -30,6 +30,7 @@ def _run(connection: ServerConnection, name: str, arguments: dict[str, Any]) -> 
     with signals_blocked():  # importing NumPy may start threads
         from colomine_db.engine.runtime import Runtime
     runtime = Runtime(settings.threads, settings.max_memory)
+    runtime.notify = connection.notice
 
     def work() -> list[str]:
         return list(import_module(f"{__package__}.{name}").run(connection, options, runtime))

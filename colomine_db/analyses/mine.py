@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from colomine_db.analyses.features import choose_features
-from colomine_db.analyses.neighborhoods import Neighborhood, settle_neighborhood
-from colomine_db.analyses.writing import require_writable
+from colomine_db.analyses.neighborhoods import Neighborhood, check_distance, settle_neighborhood
+from colomine_db.analyses.writing import require_savable
 from colomine_db.database import queries
 from colomine_db.database.connection import Connection
 from colomine_db.database.runs import PatternRows, finish_run, start_run
@@ -18,8 +18,7 @@ from colomine_db.options import DEFAULT_MIN_PI
 
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
-    if options["save"]:
-        require_writable(connection, "Pass save => false to get the rows without storing them.")
+    require_savable(connection, options)
     settle_neighborhood(connection, options)
     if options["min_pi"] is None:
         options["min_pi"] = 0.0 if options["top"] else DEFAULT_MIN_PI
@@ -27,6 +26,7 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
         query = queries.source_query(connection, options["source"])
         source = read_source(connection, query, runtime)
         report_skipped(connection, source)
+        check_distance(source, options["distance"])
         neighborhood = Neighborhood.of(connection, source, options, runtime)
         features, left_out = choose_features(connection, neighborhood.source, options)
     patterns, statistics = _find_patterns(connection, neighborhood, features, runtime)

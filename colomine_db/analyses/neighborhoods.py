@@ -19,6 +19,9 @@ from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError
 from colomine_db.options import DEFAULT_K, NEIGHBORHOOD
 
+# What `significant` measures: distances between points, with shapes at their points on surface.
+ANCHOR_DISTANCE = "anchor distance"
+
 
 def settle_neighborhood(connection: Connection, options: dict[str, Any]) -> None:
     """Refuse options that contradict each other, and fill in those that follow from the rest."""
@@ -87,7 +90,6 @@ class Neighborhood:
         cls, connection: Connection, source: Source, options: dict[str, Any], runtime: Runtime
     ) -> "Neighborhood":
         if options["graph"] is None:
-            check_distance(source, options["distance"])
             return cls(source, options, None)
         source, pairs = read_graph(connection, options["graph"], source, runtime)
         return cls(source, options, pairs)
@@ -105,7 +107,7 @@ class Neighborhood:
             graph = graph_of_pairs(instances, pairs[(pairs[:, 0] >= 0) & (pairs[:, 1] >= 0)])
         elif self.options["neighborhood"] == "knn":
             graph = knn_graph(source.instances, self.options["k"], features, runtime)
-        elif source.is_shape[chosen].any():
+        elif self.options["neighborhood"] == "distance" and source.is_shape[chosen].any():
             pairs = pairs_within(connection, source, chosen, distance, runtime)
             graph = graph_of_pairs(instances, pairs)
         else:

@@ -1,19 +1,17 @@
 """Rebuilds the graph behind one pattern of a stored run, and returns rows about its instances."""
 
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 from colomine_db.analyses.features import feature_codes
-from colomine_db.analyses.neighborhoods import Neighborhood
+from colomine_db.analyses.neighborhoods import ANCHOR_DISTANCE, Neighborhood, check_distance
 from colomine_db.database import queries
-from colomine_db.database.connection import Connection, Row, chunked, to_json
+from colomine_db.database.connection import Connection, Row
 from colomine_db.database.source import Source, read_source
+from colomine_db.database.study_area import within_study_area
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.neighbors.graph import Graph
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError
-
-_ROWS_PER_CHUNK = 500
 
 
 def revisit(
@@ -27,21 +25,32 @@ def revisit(
             detail="Its source would be executed with your rights.",
             hint="Ask as that role, or repeat the analysis yourself.",
         )
-    settings = _at_distance(run["options"], options.get("distance"))
+    settings = _settings(connection, run, options["features"], options.get("distance"))
     query = queries.source_query(connection, run["source"])
     # The order decides which row instances come first, and so which are cut off.
     source = read_source(connection, query, runtime, numbered=True).in_order_of_id()
+    if study_area := run["options"].get("study_area"):
+        source, _ = within_study_area(connection, source, study_area, runtime)
     if source.fingerprint != run["fingerprint"]:
         raise InputError(
             f"the source of run {run['run_id']} has changed since",
             hint="Mine it again. A dataset stored by load stays as it is.",
         )
+    if run["analysis"] == "mine":
+        check_distance(source, settings["distance"])
     neighborhood = Neighborhood.of(connection, source, settings, runtime)
     features = feature_codes(neighborhood.source, options["features"])
     return neighborhood.source, *neighborhood.graph(connection, features, runtime)
 
 
-def _at_distance(settings: dict[str, Any], distance: float | None) -> dict[str, Any]:
+def _settings(
+    connection: Connection, run: Row, features: list[str], distance: float | None
+) -> dict[str, Any]:
+    """Return the options that say which instances are neighbours."""
+    if run["analysis"] == "significant":
+        distance = _best_distance(connection, run, features) if distance is None else distance
+        return {"neighborhood": ANCHOR_DISTANCE, "distance": distance, "graph": None}
+    settings: dict[str, Any] = run["options"]
     if distance is None:
         return settings
     if settings["neighborhood"] != "distance":
@@ -51,11 +60,14 @@ def _at_distance(settings: dict[str, Any], distance: float | None) -> dict[str, 
     return settings | {"distance": distance, "graph": None}
 
 
-def as_chunks(rows: Iterable[Row], remedy: str, runtime: Runtime) -> Iterator[str]:
-    size = 0
-    for chunk in chunked(rows, _ROWS_PER_CHUNK):
-        runtime.check()
-        text = to_json(chunk)
-        size += len(text)
-        runtime.claim("result", size, remedy)
-        yield text
+def _best_distance(connection: Connection, run: Row, features: list[str]) -> float:
+    query = """
+        SELECT distance FROM colomine.pattern WHERE run_id = $1 AND features = $2
+        ORDER BY direction = 'attraction' DESC"""
+    distance: float | None = connection.value(query, run["run_id"], features)
+    if distance is None:
+        raise InputError(
+            f"run {run['run_id']} did not find that pattern, so it has no distance of its own",
+            hint="Ask for its participants at a distance of your choice.",
+        )
+    return distance

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from colomine_db.analyses.revisit import as_chunks, revisit
+from colomine_db.analyses.results import as_chunks
+from colomine_db.analyses.revisit import revisit
 from colomine_db.database.connection import Connection, Row, chunked
 from colomine_db.database.frames import WGS84
 from colomine_db.database.source import Source
@@ -42,9 +43,9 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
 
 def _collecting_statement(connection: Connection, source: Source) -> str:
     """The members of one collection must agree in their dimensions and their SRID."""
-    postgis, srid = connection.postgis, source.geometries.srid[source.row]
+    postgis = connection.postgis
     member = f"{postgis}.ST_Force2D({postgis}.ST_GeomFromEWKB(ewkb))"
-    if srid.min() != srid.max():
+    if source.srid is None:
         member = f"{postgis}.ST_Transform({member}, {WGS84})"
     return _COLLECT.format(postgis=postgis, member=member)
 

@@ -1,5 +1,7 @@
 """Refuses work up front whose result could not be stored."""
 
+from typing import Any
+
 from colomine_db.database.connection import Connection
 from colomine_db.errors import ColomineError
 
@@ -11,3 +13,8 @@ class ReadOnlyError(ColomineError):
 def require_writable(connection: Connection, hint: str) -> None:
     if connection.is_read_only:
         raise ReadOnlyError("cannot store the result in a read-only transaction", hint=hint)
+
+
+def require_savable(connection: Connection, options: dict[str, Any]) -> None:
+    if options["save"]:
+        require_writable(connection, "Pass save => false to get the rows without storing them.")

@@ -17,7 +17,7 @@ from colomine_db.calls.transaction import Listener, Transaction, begin
 from colomine_db.database.connect import create_engine
 from colomine_db.errors import InputError
 from colomine_db.files.layout import Layout
-from colomine_db.signatures import LOAD, Signature
+from colomine_db.signatures import LOAD, MATERIALIZE, Signature
 
 if TYPE_CHECKING:
     from colomine_db.files.points import Points
@@ -79,7 +79,7 @@ class Caller:
         points = self._read_if_local(source, layout)
         with _suggesting_crs(points), self.begin() as transaction:
             if points:
-                stored = signature is not LOAD and checked.get("save", True)
+                stored = checked.get("save", signature is MATERIALIZE)
                 source = _store_once(transaction, points) if stored else _copy(transaction, points)
             checked["source"] = options.SOURCE.check(source)
             rows = _call(transaction, signature, checked)

@@ -104,8 +104,8 @@ class Transaction:
             return
         try:
             if notice.sqlstate == _PROGRESS_SQLSTATE:
-                facts = json.loads(notice.message_detail or "")
-                self.listener.progress(Progress(facts["stage"], facts["done"], facts["total"]))
+                if notice.message_detail:  # only frequent notices, as asked for above, have one
+                    self.listener.progress(Progress(**json.loads(notice.message_detail)))
             elif not self._muted:
                 parts = notice.message_primary, notice.message_detail, notice.message_hint
                 self.listener.notice("\n".join(filter(None, parts)))

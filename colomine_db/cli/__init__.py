@@ -43,6 +43,7 @@ def main() -> None:
 
 for _command in (
     analyses.mine,
+    analyses.significant,
     analyses.runs,
     data.load,
     data.example,

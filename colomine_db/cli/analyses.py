@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from colomine_db.cli import flags, output
-from colomine_db.signatures import MINE
+from colomine_db.signatures import MINE, SIGNIFICANT, Signature
 
+_SOURCE_HELP = "SOURCE is a CSV file, a dataset's name, or a SELECT of feature and geom."
 _RUN_COLUMNS = ("run_id", "created_at", "analysis", "source", "options", "unit", "rows", "patterns")
 _RUNS = """
     SELECT run_id, created_at, analysis, source, options, unit, rows,
@@ -16,25 +17,36 @@ _RUNS = """
 """
 
 
-@click.command(
-    params=[*flags.option_flags(MINE), *flags.LAYOUT, flags.FORMAT, flags.DSN],
-    short_help="Find the sets of features that often occur together.",
-)
-@click.argument("source")
-def mine(source: str, output_format: str, dsn: str | None, **given: Any) -> None:
-    """Find the sets of features that often occur together, best first.
+def _analysis(signature: Signature, shown: tuple[str, ...]) -> click.Command:
+    """Return the command of an analysis, whose table has the `shown` columns."""
 
-    SOURCE is a CSV file, a dataset's name, or a SELECT of feature and geom.
-    """
-    from colomine_db.cli.session import connect
+    @click.command(
+        signature.name,
+        params=[*flags.option_flags(signature), *flags.LAYOUT, flags.FORMAT, flags.DSN],
+        help=f"{signature.summary}\n\n{_SOURCE_HELP}",
+    )
+    @click.argument("source")
+    def command(source: str, output_format: str, dsn: str | None, **given: Any) -> None:
+        from colomine_db.cli.session import connect
 
-    with connect(dsn) as caller:
-        result = caller.analyse(MINE, source, given)
-    if output_format == "table":
+        with connect(dsn) as caller:
+            result = caller.analyse(signature, source, given)
+        if output_format != "table":
+            output.write_all(list(signature.columns or ()), result.rows, output_format)
+            return
+        columns = shown
+        if any(getattr(row, "samples", 1) > 1 for row in result.rows):
+            columns += ("samples", "samples_agreeing")
         note = "Not stored." if result.run_id is None else f"Stored as run {result.run_id}."
-        output.write_table(("features", "pi", "ratios", "counts"), result.rows, "pattern", note)
-    else:
-        output.write_all(list(MINE.columns or ()), result.rows, output_format)
+        output.write_table(columns, result.rows, "pattern", note)
+
+    return command
+
+
+mine = _analysis(MINE, ("features", "pi", "ratios", "counts"))
+significant = _analysis(
+    SIGNIFICANT, ("features", "direction", "lifetime", "distance", "pi", "expected_pi", "p_value")
+)
 
 
 @click.command(params=[flags.FORMAT, flags.DSN])

@@ -50,6 +50,10 @@ def _flag(option: Option) -> click.Option:
             metavar="A,B,...",
             help=f"{option.help} Put a label that holds a comma in double quotes.",
         )
+    if option.sql_type == "double precision[]":
+        return click.Option(
+            [f"--{name}"], callback=_split_numbers, metavar="N,N,...", help=option.help
+        )
     return click.Option(
         [f"--{name}"],
         type=_TYPES.get(option.sql_type, str),
@@ -65,3 +69,10 @@ def _split_labels(_context: Any, _parameter: Any, lists: tuple[str, ...]) -> lis
     except csv.Error:
         raise click.BadParameter('write the labels like a,b,"c, d"') from None
     return [label.strip() for row in rows for label in row if label.strip()] if lists else None
+
+
+def _split_numbers(_context: Any, _parameter: Any, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(number) for number in text.split(",")]
+    except ValueError:
+        raise click.BadParameter("write the numbers like 10,25.5,50") from None

@@ -13,6 +13,7 @@ from colomine_db.errors import InputError
 Row = dict[str, Any]
 Item = TypeVar("Item")
 
+ROWS_PER_CHUNK = 5_000
 _INTERNAL_ERROR = "XX000"  # the code of every failure in PROJ, GEOS or PostGIS's geodesy
 _cursor_numbers = count()
 
@@ -71,6 +72,10 @@ class Connection(ABC):
         """Insert a JSON array of whole rows in one of our tables."""
         source = f"json_populate_recordset(NULL::colomine.{table}, $1::json)"
         self.rows(f"INSERT INTO colomine.{table} SELECT * FROM {source}", rows)
+
+    def insert_rows(self, table: str, rows: Iterable[Row]) -> None:
+        for chunk in chunked(rows, ROWS_PER_CHUNK):
+            self.insert_json(table, to_json(chunk))
 
     def find(self, table: str, key: int) -> Row:
         """Return the run or graph with an id, or refuse if the caller has none."""

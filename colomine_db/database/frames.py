@@ -14,6 +14,7 @@ from colomine_db.errors import InputError, listing
 WGS84 = 4326
 _GREATEST_SCALE_ERROR = 0.01
 _POINTS_PER_TRANSFORM = 200_000
+_LINE_HEADER = struct.Struct("<BII")  # byte order, type and number of vertices
 _METRES_PER_UNIT = {"m": 1.0, "km": 1000.0, "ft": 0.3048, "us-ft": 1200 / 3937}
 _SRID_HINT = "Give the rows their true system: ST_SetSRID in SQL, or crs when loading a file."
 
@@ -45,7 +46,7 @@ def measure(connection: Connection, xy: Array, srid: Array) -> tuple[Frame, Arra
             return Frame("metre", scale), xy * scale
         rows = slice(None) if len(srids) == 1 else srid == code
         if "+proj=longlat" in definition:
-            _check_degrees(xy[rows], code)
+            check_degrees(xy[rows], code)
         degrees[rows] = _to_degrees(connection, xy[rows], code)
     return Frame("metre", None), geodesy.geocentric(degrees)
 
@@ -97,7 +98,7 @@ def _outline(xy: Array) -> Array:
     return np.array(outermost)
 
 
-def _check_degrees(xy: Array, srid: int) -> None:
+def check_degrees(xy: Array, srid: int) -> None:
     outside = (np.abs(xy[:, 1]) > 90) | (xy[:, 0] < -180) | (xy[:, 0] > 360)
     if outside.any():
         x, y = xy[outside.argmax()]
@@ -109,23 +110,34 @@ def _check_degrees(xy: Array, srid: int) -> None:
 
 
 def _to_degrees(connection: Connection, xy: Array, srid: int) -> Array:
-    if srid == WGS84:
-        return xy
-    parts = np.array_split(xy, -(-len(xy) // _POINTS_PER_TRANSFORM))
     nowhere = f"some coordinates are no place on Earth in SRID {srid}"
     with refusing_postgis_failure(nowhere, _SRID_HINT):
-        degrees = np.concatenate([_transform(connection, part, srid) for part in parts])
+        degrees = _transform(connection, xy, srid, WGS84)
     if not np.isfinite(degrees).all():
         raise InputError(nowhere, hint=_SRID_HINT)
     return degrees
 
 
-def _transform(connection: Connection, xy: Array, srid: int) -> Array:
-    """Send the points as one line string, whose WKB is a short header and the bare array."""
-    vertices = np.concatenate([xy, xy[:1]]).astype("<f8")  # a line needs two
-    header = struct.pack("<BII", 1, 2, len(vertices))
+def restore(connection: Connection, frame: Frame, points: Array, srid: int) -> Array:
+    """Turn the engine's points back into coordinates of an SRID that `frame` was made from."""
+    if frame.scale:
+        return points / frame.scale
+    return _transform(connection, geodesy.geographic(points), WGS84, srid)
+
+
+def _transform(connection: Connection, xy: Array, srid: int, target: int) -> Array:
+    """Send the points as line strings, whose WKB is a short header and the bare array."""
+    if srid == target:
+        return xy
     line = f"{connection.postgis}.ST_GeomFromWKB($1, $2::int)"
-    moved = f"{connection.postgis}.ST_Transform({line}, {WGS84})"
-    query = f"SELECT {connection.postgis}.ST_AsBinary({moved}, 'NDR')"
-    wkb = connection.value(query, header + vertices.tobytes(), srid)
-    return np.frombuffer(wkb, "<f8", offset=len(header)).reshape(-1, 2)[:-1]
+    moved = f"{connection.postgis}.ST_Transform({line}, $3::int)"
+    query, parts = f"SELECT {connection.postgis}.ST_AsBinary({moved}, 'NDR')", []
+    for part in np.array_split(xy, -(-len(xy) // _POINTS_PER_TRANSFORM)):
+        vertices = np.concatenate([part, part[:1]]).astype("<f8")  # a line needs two
+        wkb = _LINE_HEADER.pack(1, 2, len(vertices)) + vertices.tobytes()
+        parts.append(vertices_of(connection.value(query, wkb, srid, target))[:-1])
+    return np.concatenate(parts)
+
+
+def vertices_of(line_wkb: bytes) -> Array:
+    return np.frombuffer(line_wkb, "<f8", offset=_LINE_HEADER.size).reshape(-1, 2)

@@ -13,7 +13,7 @@ from colomine_db.engine.runtime import Runtime
 LONGEST_POINT = 41  # byte order, type, SRID, x, y, z and m
 # Farther out, squares overflow. Such values are stand-ins for missing ones.
 FARTHEST = 1e150
-_POINT = 1
+_POINT, _HAS_SRID = 1, 0x20000000
 _BYTES_PER_STATEMENT = 2**22
 
 _MEASURE_SHAPES = """
@@ -111,6 +111,20 @@ def _decode_points(records: Array, xy: Array, srid: Array) -> None:
             srid[:] = records[:, 5:9].view("<i4")[:, 0]
         for axis in (0, 1):
             xy[:, axis] = records[:, 5 + spare : 21 + spare].view("<f8")[:, axis]
+
+
+def encode_points(xy: Array, srid: Array) -> Iterator[bytes]:
+    """Return each point's EWKB."""
+    records = np.empty(
+        len(xy), [("order", "u1"), ("type", "<u4"), ("srid", "<i4"), ("xy", "<f8", 2)]
+    )
+    records["order"], records["type"], records["srid"], records["xy"] = (
+        1,
+        _POINT | _HAS_SRID,
+        srid,
+        xy,
+    )
+    return (record.tobytes() for record in records)
 
 
 def _measure_shapes(connection: Connection, geometries: Geometries, runtime: Runtime) -> None:

@@ -103,7 +103,7 @@ class ServerConnection(Connection):
                 kind, content = None, None
             # After the wait, so that a stage which opens with a long statement is announced.
             if interval and kind in (None, "call") and time.monotonic() >= report_at:
-                self._report(runtime.progress)
+                self._report(runtime.progress, interval)
                 report_at = time.monotonic() + interval
             if kind is None:
                 self._plpy.execute("SELECT 1")
@@ -126,10 +126,11 @@ class ServerConnection(Connection):
             self._last_error = error
             return StatementError(error.sqlstate, str(error))
 
-    def _report(self, progress: "Progress") -> None:
-        share = f": {min(1, progress.done / progress.total):.0%}" if progress.total else ""
-        detail = json.dumps(vars(progress) | {"done": round(float(progress.done), 4)})
-        self._plpy.notice(progress.stage + share, detail=detail, sqlstate=PROGRESS_SQLSTATE)
+    def _report(self, progress: "Progress", interval: float) -> None:
+        """A program that draws a bar asks often, and gets the numbers too."""
+        numbers = {"stage": progress.stage, "done": float(progress.done), "total": progress.total}
+        detail = {"detail": json.dumps(numbers)} if interval < 1 else {}
+        self._plpy.notice(str(progress), sqlstate=PROGRESS_SQLSTATE, **detail)
 
 
 def _return_free_memory() -> None:

@@ -10,7 +10,7 @@ from colomine_db.errors import InputError, listing
 INTEGERS = ("bigint", "integer", "smallint")
 TIMES = ("timestamp with time zone", "timestamp without time zone", "date")
 _SOURCE_COLUMNS = ("feature", "geom", "id", "sample", "time")
-_GEOMETRIES = ("geometry", "geography", "text")
+GEOMETRIES = ("geometry", "geography", "text")
 
 _OPENS_A_QUERY = re.compile(
     r"(?:[\s(]|--[^\n]*\n|/\*.*?\*/)*+(?:select|with|values|table)\b(?![-.])", re.I | re.S
@@ -50,6 +50,10 @@ class Query:
         return column if column in self.types else "NULL"
 
 
+def is_select(text: str) -> bool:
+    return bool(_OPENS_A_QUERY.match(text))
+
+
 def read_only(columns: str) -> str:
     """Return a FROM item with these columns, for the query that is passed as $1."""
     return f"colomine.read_only($1) AS rows ({columns})"
@@ -66,7 +70,7 @@ def source_query(connection: Connection, source: str) -> Query:
     dataset_id = find_dataset(connection, source)
     if dataset_id is not None:
         return dataset_query(dataset_id)
-    if not _OPENS_A_QUERY.match(source):
+    if not is_select(source):
         names = connection.rows("SELECT name FROM colomine.dataset WHERE owner = current_user")
         raise InputError(
             f"source {source[:200]!r} is neither a dataset of yours nor a SELECT",
@@ -75,7 +79,7 @@ def source_query(connection: Connection, source: str) -> Query:
         )
     query = describe(connection, "source", source, _SOURCE_COLUMNS)
     query.require("feature")
-    query.require("geom", _GEOMETRIES)
+    query.require("geom", GEOMETRIES)
     if "id" in query.types:
         query.require("id", INTEGERS)
     return query
@@ -97,7 +101,7 @@ def stored_query(table: str, key: str, value: int, *times: str) -> Query:
 
 def describe(connection: Connection, role: str, select: str, used: tuple[str, ...]) -> Query:
     """Learn a SELECT's columns, and the types of those `used`, without reading any row of it."""
-    if not _OPENS_A_QUERY.match(select):
+    if not is_select(select):
         raise InputError(f"{role} is not a SELECT", hint="Give one SELECT statement.")
     bare = _TOKEN.sub(lambda token: "" if token["closing"] else token[0], select)
     subquery = f"({bare}\n) AS given"  # the line break ends a closing comment

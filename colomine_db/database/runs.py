@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from colomine_db.database.connection import Connection, Row, chunked, to_json
+from colomine_db.database.connection import ROWS_PER_CHUNK, Connection, Row, chunked, to_json
 from colomine_db.database.source import Source
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining.findings import Pattern
 from colomine_db.engine.runtime import Runtime
 from colomine_db.version import __version__
-
-ROWS_PER_CHUNK = 5_000
 
 
 def start_run(
@@ -73,8 +71,7 @@ class PatternRows:
             if run_id is not None:
                 connection.insert_json("pattern", rows)
                 by_sample = (row for each in chunk for row in self._sample_rows(run_id, *each))
-                for sample_rows in chunked(by_sample, ROWS_PER_CHUNK):
-                    connection.insert_json("pattern_sample", to_json(sample_rows))
+                connection.insert_rows("pattern_sample", by_sample)
             runtime.progress.done += len(chunk)
             yield rows
 
@@ -88,13 +85,14 @@ class PatternRows:
             "pi": pattern.pi,
             "ratios": [count / self._totals[feature] for feature, count in members],
             "counts": pattern.counts,
+            **pattern.figures,
         }
 
     def _sample_rows(self, run_id: int, pattern_id: int, pattern: Pattern) -> Iterator[Row]:
         """Yield a row for each sample that holds all the features. Elsewhere PI is 0 over 0."""
-        if not len(pattern.sample_counts):
+        if self._source.sample.names == [""]:
             return
-        totals = self._sample_totals[:, pattern.features]
+        totals, expected = self._sample_totals[:, pattern.features], pattern.sample_expected
         for sample in np.flatnonzero(totals.all(axis=1)).tolist():
             counts = pattern.sample_counts[sample]
             ratios = (counts / totals[sample]).tolist()
@@ -106,6 +104,7 @@ class PatternRows:
                 "ratios": ratios,
                 "counts": counts.tolist(),
                 "totals": totals[sample].tolist(),
+                "expected_pi": None if expected is None else expected.item(sample),
             }
 
     @cached_property

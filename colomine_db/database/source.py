@@ -54,16 +54,32 @@ class Source:
         kinds[self.is_shape] += hash_each(self.geometries.ewkb(self.row[self.is_shape]))
         return fingerprint([kinds, *xy.T, *([self.ids] if self.has_own_ids else [])])
 
+    @cached_property
+    def srid(self) -> int | None:
+        """The SRID of all instances, or None if they have several."""
+        srids = self.geometries.srid[self.row]
+        return int(srids[0]) if srids.min() == srids.max() else None
+
     def in_order_of_id(self) -> "Source":
-        order = np.argsort(self.ids)
-        feature, sample = self.feature.at(order), self.sample.at(order)
-        points = self.instances.points[order]
-        instances = replace(
-            self.instances, feature=feature.codes, sample=sample.codes, points=points
-        )
+        return self._at(np.argsort(self.ids))
+
+    def only(self, kept: Array, cause: str) -> "Source":
+        """Skip the instances that are not in a mask."""
+        if kept.all():
+            return self
+        skipped = self.skipped | {cause: int(np.count_nonzero(~kept))}
+        return replace(self._at(np.flatnonzero(kept)), skipped=skipped)
+
+    def _at(self, chosen: Array) -> "Source":
+        feature, sample = self.feature.at(chosen), self.sample.at(chosen)
+        instances = _instances(feature, sample, self.instances.points[chosen])
         return replace(
-            self, row=self.row[order], feature=feature, sample=sample, instances=instances
+            self, row=self.row[chosen], feature=feature, sample=sample, instances=instances
         )
+
+
+def _instances(feature: Labels, sample: Labels, points: Array) -> Instances:
+    return Instances(feature.codes, sample.codes, points, len(feature.names), len(sample.names))
 
 
 def read_source(
@@ -83,9 +99,7 @@ def read_source(
     if skipped:
         feature, sample = feature.at(row), sample.at(row)
     frame, points = frames.measure(connection, *_points_then_corners(rows.geometries, usable))
-    instances = Instances(
-        feature.codes, sample.codes, points[: len(row)], len(feature.names), len(sample.names)
-    )
+    instances = _instances(feature, sample, points[: len(row)])
     has_own_ids, diagonal = "id" in query.types, metric.diagonal(points)
     return Source(rows, row, has_own_ids, feature, sample, instances, frame, diagonal, skipped)
 

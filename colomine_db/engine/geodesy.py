@@ -26,6 +26,13 @@ def geocentric(degrees: Array) -> Array:
     return np.column_stack([parallel * np.cos(longitude), parallel * np.sin(longitude), height])
 
 
+def geographic(points: Array) -> Array:
+    """Turn geocentric rows back into longitude and latitude."""
+    x, y, z = points.T
+    latitude = np.arctan2(z, np.hypot(x, y) * (1 - FLATTENING) ** 2)
+    return np.column_stack([np.degrees(np.arctan2(y, x)), np.degrees(latitude)])
+
+
 def east_north_up(points: Array) -> Array:
     """Rotate geocentric points to the axes of the plane that touches their middle."""
     x, y, z = (column.min() + column.max() for column in points.T)

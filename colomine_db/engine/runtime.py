@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
@@ -28,6 +28,22 @@ class Progress:
     stage: str = "starting"
     done: float = 0
     total: float | None = None
+    started: float = field(default_factory=time.monotonic)
+
+    def __str__(self) -> str:
+        if not self.total:
+            return self.stage
+        share = min(1, self.done / self.total)
+        if share < 0.005:  # too little to extrapolate from
+            return f"{self.stage}: 0%"
+        left = (time.monotonic() - self.started) * (1 / share - 1)
+        return f"{self.stage}: {share:.0%}, about {spoken_duration(left)} left"
+
+
+def spoken_duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 class Runtime:
@@ -38,6 +54,7 @@ class Runtime:
         self.max_memory = max_memory
         self.stop = np.zeros(1, np.uint8)
         self.progress = Progress()
+        self.notify: Callable[[str, str | None], None] = lambda message, hint: None
         self.timings: dict[str, float] = {}
         self._claims: dict[str, int] = {}
         self._pool = ThreadPoolExecutor(max(1, threads - 1))

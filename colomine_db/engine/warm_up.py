@@ -7,9 +7,19 @@ from colomine_db.engine.instances import Instances
 from colomine_db.engine.mining.miner import COUNTERS, Query, mine
 from colomine_db.engine.neighbors.distance import distance_graph
 from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.significance.levels import run_test
+from colomine_db.engine.significance.nulls import Permutation, Relocation
+from colomine_db.engine.significance.plan import Plan
+from colomine_db.engine.significance.sites import sites_of
+from colomine_db.engine.significance.zones import derived_zones, empty_share
 
 
 def warm_up() -> None:
+    _mine()
+    _test_significance()
+
+
+def _mine() -> None:
     # The last point is far enough to need the grid's numbering of used strips.
     points = np.array([[0, 0], [0, 1], [1, 0], [1e30, 0]], np.float64)
     instances = Instances(np.array([0, 1, 2, 0], np.int32), np.zeros(4, np.int32), points, 3, 1)
@@ -18,6 +28,17 @@ def warm_up() -> None:
     graph = distance_graph(instances, 2.0, Runtime())
     for algorithm in COUNTERS:
         mine(graph, Query(0.0, algorithm, samples=1), Runtime())
+
+
+def _test_significance() -> None:
+    points, runtime = np.random.default_rng(0).random((30, 2)), Runtime()
+    instances = Instances(np.arange(30, dtype=np.int32) % 3, np.zeros(30, np.int32), points, 3, 1)
+    sites = sites_of(instances, np.arange(3), ["a", "b", "c"])
+    zones, _ = derived_zones(sites, False, runtime)
+    empty_share(sites, zones)
+    Permutation(sites, 0).one_moved(np.arange(30), 0, [1])
+    null = Relocation(sites, 0, "reconstruction", zones, runtime)
+    run_test(null, Plan(simulations=1, correction="none"), runtime)
 
 
 if __name__ == "__main__":

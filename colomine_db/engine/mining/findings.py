@@ -1,7 +1,7 @@
 """The patterns that a search has found, kept within limits and ranked."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,8 @@ class Pattern(NamedTuple):
     pi: float
     counts: list[int]
     sample_counts: Array  # one row per sample, or none if the samples are not told apart
+    figures: Mapping[str, object] = {}  # further columns
+    sample_expected: Array | None = None
 
 
 class _Block(NamedTuple):

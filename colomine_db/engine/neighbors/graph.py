@@ -69,7 +69,7 @@ def neighbors_of(graph: Graph, node: int) -> Array:
 
 
 @inlined
-def lower_bound(values: Array, wanted: int) -> int:
+def lower_bound(values: Array, wanted: float) -> int:
     """Return the first position with at least `wanted`, without a branch to mispredict."""
     base, size = 0, len(values)
     if size == 0:

@@ -1,0 +1,71 @@
+"""From the options that define chance to the engine's null model."""
+
+from typing import Any
+
+from colomine_db.database import queries
+from colomine_db.database.connection import Connection
+from colomine_db.database.source import Source, read_source, report_skipped
+from colomine_db.database.study_area import within_study_area
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.significance import zones
+from colomine_db.engine.significance.nulls import NullModel, Permutation, Relocation
+from colomine_db.engine.significance.sites import Sites, sites_of
+from colomine_db.errors import listing
+
+Areas = dict[int, zones.Area] | None
+
+SHARED_HABITAT_HINT = (
+    "If all features crowd into the same parts, give a study_area of those, "
+    "or use the permutation null."
+)
+_MOSTLY_EMPTY = 0.5
+_POOR_MISFIT = 2.0
+
+
+def read_with_areas(
+    connection: Connection, options: dict[str, Any], runtime: Runtime, numbered: bool = False
+) -> tuple[Source, Areas]:
+    query = queries.source_query(connection, options["source"])
+    source, areas = read_source(connection, query, runtime, numbered), None
+    if options["study_area"] is not None:
+        source, areas = within_study_area(connection, source, options["study_area"], runtime)
+    report_skipped(connection, source)
+    return source, areas
+
+
+def null_model(
+    source: Source, features: Array, areas: Areas, options: dict[str, Any], runtime: Runtime
+) -> NullModel:
+    runtime.begin("fitting the null model")
+    labels, name = [source.feature.names[code] for code in features], options["null_model"]
+    sites = sites_of(source.instances, features, labels)
+    if name == "permutation":
+        return Permutation(sites, options["seed"])
+    found = _derive(sites, name, runtime) if areas is None else zones.given_zones(sites, areas)
+    return Relocation(sites, options["seed"], name, found, runtime)
+
+
+def _derive(sites: Sites, name: str, runtime: Runtime) -> list[zones.Zone]:
+    derived, strays = zones.derived_zones(sites, name == "shift", runtime)
+    if strays:
+        runtime.notify(f"setting {strays:,} stray places apart from the study area", None)
+    if unmoved := len(sites.places) - sum(len(zone.places) for zone in derived):
+        runtime.notify(f"{unmoved:,} places span no area, and stay as observed", None)
+    if (empty := zones.empty_share(sites, derived)) > _MOSTLY_EMPTY:
+        message = f"{empty:.0%} of the derived study area is empty, so features may attract by that"
+        runtime.notify(message, SHARED_HABITAT_HINT)
+    return derived
+
+
+def report_poor_fits(null: NullModel, runtime: Runtime) -> None:
+    poor = [
+        null.sites.labels[feature]
+        for feature, figures in null.fits().items()
+        if any(name.endswith("misfit") and value > _POOR_MISFIT for name, value in figures.items())
+    ]
+    if poor:
+        runtime.notify(
+            f"the reconstruction fits these features poorly: {listing(poor, most=200)}",
+            "Their p-values are less reliable. See colomine.feature_fit and colomine.simulate.",
+        )

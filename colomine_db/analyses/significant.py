@@ -1,0 +1,90 @@
+"""colomine.significant: the patterns that chance does not explain."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from colomine_db.analyses import null_models
+from colomine_db.analyses.features import choose_features
+from colomine_db.analyses.writing import require_savable
+from colomine_db.database.connection import Connection
+from colomine_db.database.runs import PatternRows, finish_run, start_run
+from colomine_db.database.significance import as_pattern, store_evidence
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.significance.levels import ALPHA_MARGIN, Finding, Level, run_test
+from colomine_db.engine.significance.plan import Plan
+from colomine_db.errors import InputError
+
+_NEARLY_EVERY_PAIR = 0.8
+_FEWEST_PAIRS_TO_REMARK = 6
+
+
+def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
+    require_savable(connection, options)
+    plan = _plan(options)
+    with runtime.timed("read"):
+        source, areas = null_models.read_with_areas(connection, options, runtime)
+        features, left_out = choose_features(connection, source, options)
+    if len(features) < 2:
+        raise InputError(
+            "there is nothing to test, because fewer than two features are analysed",
+            hint="Check the column feature, or lower min_instances.",
+        )
+    with runtime.timed("fit"):
+        null = null_models.null_model(source, features, areas, options, runtime)
+    with runtime.timed("test"):
+        findings, levels = run_test(null, plan, runtime)
+    null_models.report_poor_fits(null, runtime)
+    _remark(findings, levels, options, runtime)
+    with runtime.timed("store"):
+        rows, run_id = PatternRows(source, features), None
+        if options["save"]:
+            statistics = {
+                "patterns": len(findings),
+                "candidates": sum(len(level.patterns) for level in levels),
+                "untested": sum(level.untested for level in levels),
+            }
+            facts = {"totals": rows.totals_by_name(), "left_out": left_out}
+            facts |= {"statistics": statistics}
+            run_id = start_run(connection, "significant", options, source, facts)
+            store_evidence(connection, run_id, null, levels, runtime)
+        patterns = (as_pattern(finding, null.sites) for finding in findings)
+        yield from rows.write(connection, run_id, patterns, runtime)
+    if run_id is not None:
+        finish_run(connection, run_id, runtime)
+
+
+def _plan(options: dict[str, Any]) -> Plan:
+    alpha, simulations = options["alpha"], options["simulations"]
+    if 1 / (simulations + 1) > alpha * ALPHA_MARGIN:
+        raise InputError(
+            f"{simulations} simulations cannot reach alpha {alpha:g}",
+            detail=f"The least p-value would be 1/{simulations + 1}.",
+            hint=f"Give at least {math.ceil(1 / alpha / ALPHA_MARGIN) - 1} simulations.",
+        )
+    chosen = {field.name: options[field.name] for field in fields(Plan)}
+    if options["distances"] and options["max_distance"] is not None:
+        chosen["distances"] = [d for d in options["distances"] if d <= options["max_distance"]]
+        if not chosen["distances"]:
+            raise InputError("all distances exceed max_distance", hint="Give only one of the two.")
+    return Plan(**chosen)
+
+
+def _remark(
+    findings: list[Finding], levels: list[Level], options: dict[str, Any], runtime: Runtime
+) -> None:
+    for level in levels:
+        if level.untested:
+            runtime.notify(
+                f"{level.untested:,} candidates of size {level.patterns.shape[1]} were not tested",
+                "The strongest were. Raise max_candidates to test more.",
+            )
+    pairs = len(levels[0].patterns)
+    attracting = np.sum([found.level is levels[0] and found.sign > 0 for found in findings])
+    is_suspect = pairs >= _FEWEST_PAIRS_TO_REMARK and attracting >= _NEARLY_EVERY_PAIR * pairs
+    if is_suspect and options["null_model"] != "permutation":
+        message = f"nearly every pair attracts: {attracting:,} of {pairs:,}"
+        runtime.notify(message, null_models.SHARED_HABITAT_HINT)

@@ -1,0 +1,1 @@
+"""Patterns that chance does not explain, at many scales."""

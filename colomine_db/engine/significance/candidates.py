@@ -1,0 +1,42 @@
+"""Which larger patterns are worth a test."""
+
+from collections.abc import Iterator
+from itertools import combinations, count
+from math import comb
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.runtime import Runtime
+
+_REMEDY = "Lower max_size, or analyse fewer features"
+_BYTES_PER_MEMBER = 40
+
+
+def every_subset(feature_count: int, size: int, runtime: Runtime) -> Array:
+    runtime.claim("candidates", comb(feature_count, size) * size * _BYTES_PER_MEMBER, _REMEDY)
+    subsets = np.fromiter(combinations(range(feature_count), size), (np.int32, size))
+    return subsets.reshape(-1, size)
+
+
+def connected_sets(strength: Array, runtime: Runtime) -> Iterator[Array]:
+    """Yield, from size three up, the sets that attracting pairs connect, the strongest first.
+
+    `strength[f, g]` is the score of an attracting pair, or else 0. A set is as strong as the
+    weakest pair of its strongest spanning tree, and each such tree is a smaller one and a leaf.
+    """
+    sets = np.argwhere(np.triu(strength) > 0).astype(np.int32)
+    weakest = strength[sets[:, 0], sets[:, 1]]
+    for size in count(3):
+        runtime.check()
+        runtime.claim("candidates", len(sets) * len(strength) * size * _BYTES_PER_MEMBER, _REMEDY)
+        links = strength[sets].max(axis=1)
+        np.put_along_axis(links, sets, 0, axis=1)
+        parent, leaf = np.nonzero(links)
+        sets = np.sort(np.column_stack([sets[parent], leaf.astype(np.int32)]), axis=1)
+        weakest = np.minimum(weakest[parent], links[parent, leaf])
+        order = np.lexsort((-weakest, *sets.T[::-1]))
+        is_first = np.diff(sets[order], axis=0, prepend=np.full((1, size), -1)).any(axis=1)
+        sets, weakest = sets[order[is_first]], weakest[order[is_first]]
+        runtime.claim("candidates", 2 * sets.nbytes, _REMEDY)
+        yield sets[np.argsort(-weakest, kind="stable")]

@@ -1,0 +1,216 @@
+"""Critical distances: the least diameter of a row instance that holds a site, to the nearest scale.
+
+A site's nearest of each other feature bound it from below, and their diameter from above. Only
+where those fall on different scales is a smaller row instance searched for.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array, inlined, is_raised, kernel
+from colomine_db.engine.neighbors.graph import lower_bound
+from colomine_db.engine.significance.forest import (
+    Forest,
+    Sieve,
+    find_nearest,
+    first_leaf,
+    new_sieve,
+    points_of,
+    side_by_side,
+    skip_subtree,
+    squared_gap,
+)
+
+_NODE, _DEPTH, _NEXT, _END = range(4)
+
+
+class _Search(NamedTuple):
+    """A column is a position in the pattern, and a scale an index into `limits`."""
+
+    limits: Array
+    sieve: Sieve
+    squared: Array  # per column and site, to the nearest site of that column
+    nearest: Array
+    at_least: Array  # per site, bounds on its critical scale
+    at_most: Array
+    groups: Array  # per depth, the group that it chooses from
+    clique: Array
+    cursors: Array  # per depth, its place in that group's tree
+
+
+def count_cliques(members: list[Forest], weights: list[Array], limits: Array, stop: Array) -> Array:
+    """Return the participants per sample, member and scale. Each forest has a tree per sample."""
+    forest, size = side_by_side(members), len(members)
+    weight = np.concatenate([own[tree.source] for own, tree in zip(weights, members, strict=True)])
+    search = _Search(
+        limits=limits,
+        sieve=new_sieve(max(map(len, weights))),
+        squared=np.empty((size, len(weight))),
+        nearest=np.empty((size, len(weight)), np.int64),
+        at_least=np.empty(len(weight), np.int32),
+        at_most=np.empty(len(weight), np.int32),
+        groups=np.empty(size, np.int64),
+        clique=np.empty(size, np.uint32),
+        cursors=np.empty((size, 4), np.int64),
+    )
+    counts = np.zeros((len(members[0].first) - 1, size, len(limits) + 1), np.int64)
+    _count(forest, weight, search, counts, stop)
+    return counts[:, :, :-1].cumsum(axis=-1)
+
+
+@kernel
+def _count(forest: Forest, weight: Array, search: _Search, counts: Array, stop: Array) -> None:
+    samples, size = counts.shape[:2]
+    for sample in range(samples):
+        groups = range(sample, size * samples, samples)
+        is_whole = True
+        for group in groups:
+            is_whole &= forest.first[group] < forest.first[group + 1]
+        if not is_whole:
+            continue
+        for group in groups:
+            _bound_from_below(forest, group, samples, search, stop)
+        for group in groups:
+            for site in range(forest.first[group], forest.first[group + 1]):
+                if is_raised(stop):
+                    return
+                _settle(forest, site, group, samples, search, stop)
+                counts[sample, group // samples, search.at_most[site]] += weight[site]
+
+
+@inlined
+def _bound_from_below(
+    forest: Forest, group: int, samples: int, search: _Search, stop: Array
+) -> None:
+    own_column, sites = group // samples, range(forest.first[group], forest.first[group + 1])
+    for column in range(len(search.clique)):
+        other = column * samples + group % samples
+        if column != own_column:
+            among, squared = (forest.first[other], forest.first[other + 1]), search.squared[column]
+            nearest = search.nearest[column]
+            find_nearest(forest, group, forest.axes, among, search.sieve, squared, nearest, stop)
+    for site in sites:
+        search.squared[own_column, site], search.nearest[own_column, site] = -1.0, site
+        farthest = 0.0
+        for column in range(len(search.clique)):
+            farthest = max(farthest, search.squared[column, site])
+        search.at_least[site] = lower_bound(search.limits, farthest)
+        search.at_most[site] = len(search.limits)
+
+
+@inlined
+def _settle(
+    forest: Forest, site: int, group: int, samples: int, search: _Search, stop: Array
+) -> None:
+    if search.at_least[site] < search.at_most[site]:
+        for column in range(len(search.clique)):
+            search.clique[column] = search.nearest[column, site]
+        _credit_clique(forest, search)
+    if search.at_least[site] < search.at_most[site]:
+        _order_groups(site, group, samples, search)
+    while search.at_least[site] < search.at_most[site]:
+        if _find_clique(forest, site, search.at_most[site] - 1, search, stop):
+            _credit_clique(forest, search)
+        else:
+            search.at_least[site] = search.at_most[site]
+
+
+@inlined
+def _squared_chord(axes: Array, p: int, q: int | np.uint64) -> float:
+    total = 0.0
+    for axis in range(len(axes)):
+        total += (axes[axis, p] - axes[axis, q]) ** 2
+    return total
+
+
+@inlined
+def _credit_clique(forest: Forest, search: _Search) -> None:
+    diameter = 0.0
+    for i, member in enumerate(search.clique):
+        for earlier in search.clique[:i]:
+            diameter = max(diameter, _squared_chord(forest.axes, member, earlier))
+    scale = lower_bound(search.limits, diameter)
+    for member in search.clique:
+        search.at_most[member] = min(search.at_most[member], scale)
+
+
+@inlined
+def _order_groups(site: int, group: int, samples: int, search: _Search) -> None:
+    """Put the site's own group first, then the farthest, which is the scarcest around it."""
+    search.groups[0], filled = group, 1
+    for column in range(len(search.groups)):
+        if column != group // samples:
+            at, squared = filled, search.squared[:, site]
+            while at > 1 and squared[search.groups[at - 1]] < squared[column]:
+                search.groups[at] = search.groups[at - 1]
+                at -= 1
+            search.groups[at], filled = column, filled + 1
+    for depth in range(1, filled):
+        search.groups[depth] = search.groups[depth] * samples + group % samples
+
+
+@inlined
+def _find_clique(forest: Forest, site: int, scale: int, search: _Search, stop: Array) -> bool:
+    size, depth = len(search.clique), 1
+    search.clique[0] = site
+    _rewind(search, 1)
+    while depth > 0 and not is_raised(stop):
+        if not _advance(forest, depth, depth, scale, search):
+            depth -= 1
+        elif depth + 1 == size:
+            return True
+        elif _later_groups_remain(forest, depth + 1, scale, search):
+            depth += 1
+            _rewind(search, depth)
+    return False
+
+
+@inlined
+def _later_groups_remain(forest: Forest, chosen: int, scale: int, search: _Search) -> bool:
+    """Look past the next group, so that its members are not all tried in vain."""
+    for depth in range(chosen + 1, len(search.clique)):
+        _rewind(search, depth)
+        if not _advance(forest, depth, chosen, scale, search):
+            return False
+    return True
+
+
+@inlined
+def _rewind(search: _Search, depth: int) -> None:
+    cursor = search.cursors[depth]
+    cursor[_NODE], cursor[_DEPTH], cursor[_NEXT], cursor[_END] = 1, 0, 0, 0
+
+
+@kernel
+def _advance(forest: Forest, depth: int, chosen: int, scale: int, search: _Search) -> bool:
+    """Put in `clique[depth]` its group's next site within the scale of the first `chosen`."""
+    cursor, members, limit = search.cursors[depth], search.clique[:chosen], search.limits[scale]
+    while True:
+        for site in range(cursor[_NEXT], cursor[_END]):
+            fits = search.at_least[np.uint64(site)] <= scale
+            for member in members:
+                fits &= _squared_chord(forest.axes, member, np.uint64(site)) <= limit
+            if fits:
+                cursor[_NEXT], search.clique[depth] = site + 1, site
+                return True
+        if not _next_leaf(forest, search.groups[depth], members, limit, cursor):
+            return False
+
+
+@inlined
+def _next_leaf(forest: Forest, group: int, members: Array, limit: float, cursor: Array) -> bool:
+    node, depth, leaves = cursor[_NODE], cursor[_DEPTH], first_leaf(forest, group)
+    while depth > 0 or node == 1:
+        box, in_reach = forest.boxes[forest.first_box[group] + node], True
+        for member in members:
+            in_reach &= squared_gap(box, forest.axes, member) <= limit
+        if in_reach and node < leaves:
+            node, depth = 2 * node, depth + 1
+        elif in_reach:
+            cursor[_NEXT], cursor[_END] = points_of(forest, group, node, depth)
+            cursor[_NODE], cursor[_DEPTH] = skip_subtree(node, depth)
+            return True
+        else:
+            node, depth = skip_subtree(node, depth)
+    return False

@@ -1,0 +1,92 @@
+"""Cross distances: from each site to the nearest of every other feature, in its sample."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array, kernel
+from colomine_db.engine.neighbors.graph import lower_bound
+from colomine_db.engine.significance.forest import Forest, Sieve, find_nearest, new_sieve, plant
+from colomine_db.engine.significance.sites import Sites
+
+
+class _Layout(NamedTuple):
+    """All sites in a tree per sample, which one descent per feature serves at once."""
+
+    forest: Forest
+    site: Array  # of each of the forest's points
+    candidates: Array  # the same coordinates in the sites' order
+    bounds: Array
+    sieve: Sieve
+    squared: Array
+    nearest: Array
+
+
+def _lay_out(sites: Sites, points: Array, stop: Array) -> _Layout:
+    order = np.argsort(sites.sample, kind="stable")
+    first = np.searchsorted(sites.sample[order], np.arange(sites.sample_count + 1))
+    forest = plant(points.take(order, axis=0), first, stop)
+    scratch = new_sieve(int(np.diff(first).max())), np.empty(len(order)), np.empty_like(order)
+    return _Layout(forest, order[forest.source], points.T.copy(), sites.bounds, *scratch)
+
+
+def squared_cross_distances(sites: Sites, stop: Array) -> Array:
+    """Return the squared chord from each observed site (a column) to each feature (a row)."""
+    squared = np.empty((len(sites.labels), len(sites.feature)))
+    _record(_lay_out(sites, sites.points, stop), squared, stop)
+    return squared
+
+
+def count_pairs(sites: Sites, points: Array, limits: Array, stop: Array) -> Array:
+    """Return the participants per sample, pair, member and scale, with the sites at `points`.
+
+    Pairs are in order of their features, and `limits` has the squared chords of each one's scales.
+    """
+    layout, features = _lay_out(sites, points, stop), len(sites.labels)
+    pair_of = np.zeros((features, features), np.int64)
+    pair_of[np.triu_indices(features, 1)] = np.arange(len(limits))
+    counts = np.zeros((sites.sample_count, len(limits), 2, limits.shape[1]), np.int64)
+    feature, weight = sites.feature[layout.site].view(np.uint32), sites.weight[layout.site]
+    _tally(layout, feature, weight, pair_of + pair_of.T, limits, counts, stop)
+    return np.cumsum(counts, axis=-1, out=counts)
+
+
+@kernel
+def _descend(layout: _Layout, feature: int, sample: int, stop: Array) -> None:
+    among = (layout.bounds[feature, sample], layout.bounds[feature, sample + 1])
+    squared, nearest = layout.squared, layout.nearest
+    find_nearest(
+        layout.forest, sample, layout.candidates, among, layout.sieve, squared, nearest, stop
+    )
+
+
+@kernel
+def _record(layout: _Layout, squared: Array, stop: Array) -> None:
+    for feature in range(len(squared)):
+        for sample in range(len(layout.forest.first) - 1):
+            _descend(layout, feature, sample, stop)
+        for i, site in enumerate(layout.site):
+            squared[feature, site] = layout.squared[i]
+
+
+@kernel
+def _tally(
+    layout: _Layout,
+    feature: Array,
+    weight: Array,
+    pair_of: Array,
+    limits: Array,
+    counts: Array,
+    stop: Array,
+) -> None:
+    """Add each site at the first scale that reaches its cross distance."""
+    for sample in range(len(counts)):
+        for target in range(len(pair_of)):
+            _descend(layout, target, sample, stop)
+            if stop[0]:
+                return
+            for i in range(layout.forest.first[sample], layout.forest.first[sample + 1]):
+                own, pair = feature[i], np.uint64(pair_of[target, feature[i]])
+                if own != target and layout.squared[i] <= limits[pair, -1]:
+                    scale = np.uint64(lower_bound(limits[pair], layout.squared[i]))
+                    counts[sample, pair, np.uint64(own > target), scale] += weight[i]

@@ -1,0 +1,184 @@
+"""Null models. A replicate gives each site a new location, in its own sample and study area."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array, kernel
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.significance.draws import stream
+from colomine_db.engine.significance.matern import fit_matern, matern_points
+from colomine_db.engine.significance.reconstruction.stages import Reconstruction
+from colomine_db.engine.significance.sites import Sites
+from colomine_db.engine.significance.window import Window, area_of, uniform_points
+from colomine_db.engine.significance.zones import Zone
+from colomine_db.errors import InputError
+
+Figures = dict[str, float]
+Mover = Callable[[np.random.Generator], tuple[Array, Figures]]
+
+
+class NullModel(ABC):
+    """`draw` makes a replicate from its number alone, so it can be made again, on any thread."""
+
+    depends_on_others = False  # whether `one_moved` does
+
+    def __init__(self, sites: Sites, seed: int):
+        self.sites = sites
+        self.seed = seed
+
+    @abstractmethod
+    def draw(self, replicate: int) -> Array: ...
+
+    @abstractmethod
+    def all_moved(self, drawn: Array) -> Array:
+        """Return every site's location."""
+
+    @abstractmethod
+    def one_moved(self, drawn: Array, feature: int, others: list[int]) -> Array:
+        """Return one feature's locations, while the `others` stay as observed."""
+
+    def fits(self) -> dict[int, Figures]:
+        """Return, per feature, how the model fitted it."""
+        return {}
+
+
+class Permutation(NullModel):
+    """Labels shuffled over all observed places. A draw is an order of each sample's places."""
+
+    depends_on_others = True
+
+    def __init__(self, sites: Sites, seed: int):
+        super().__init__(sites, seed)
+        self._place_sample = np.repeat(np.arange(sites.sample_count), np.diff(sites.first_place))
+        self._holder = np.full(len(sites.places), len(sites.labels))
+        self._holder[sites.place] = sites.feature
+
+    def draw(self, replicate: int) -> Array:
+        order = stream(self.seed, replicate, "").permutation(len(self._holder))
+        return order[np.argsort(self._place_sample[order], kind="stable")]
+
+    def all_moved(self, drawn: Array) -> Array:
+        return self.sites.places.take(drawn[self.sites.place], axis=0)
+
+    def one_moved(self, drawn: Array, feature: int, others: list[int]) -> Array:
+        sites = self.sites
+        is_held = np.zeros(len(sites.labels) + 1, np.bool_)
+        is_held[others] = True
+        bounds = sites.bounds[feature] - sites.bounds[feature, 0]
+        chosen = np.empty(bounds[-1], np.int64)
+        _take_free_places(drawn, sites.first_place, self._holder, is_held, bounds, chosen)
+        return sites.places.take(chosen, axis=0)
+
+
+@kernel
+def _take_free_places(
+    order: Array, first_place: Array, holder: Array, is_held: Array, bounds: Array, chosen: Array
+) -> None:
+    for sample in range(len(bounds) - 1):
+        taken, nth = bounds[sample], first_place[sample]
+        while taken < bounds[sample + 1]:
+            chosen[taken] = order[nth]
+            taken += not is_held[holder[order[nth]]]
+            nth += 1
+
+
+class Relocation(NullModel):
+    """Each feature placed anew in each zone, apart from all others. A draw is the locations."""
+
+    def __init__(self, sites: Sites, seed: int, name: str, zones: list[Zone], runtime: Runtime):
+        super().__init__(sites, seed)
+        self._runtime = runtime
+        self._movers: list[list[tuple[Array, Zone, Mover]]] = [[] for _ in sites.labels]
+        self._figures: dict[int, dict[int, Figures]] = defaultdict(dict)
+        site_of_place = np.full(len(sites.places), -1)
+        site_of_place[sites.place] = np.arange(len(sites.place))
+        runtime.begin("fitting the null model", total=len(sites.place))
+        for zone in zones:
+            members = np.sort(site_of_place[zone.places])
+            members = members[members >= 0]
+            for own in np.split(members, np.flatnonzero(np.diff(sites.feature[members])) + 1):
+                is_pinned = np.isin(sites.place[own], zone.corners)
+                if not is_pinned.all():
+                    runtime.check()
+                    free, project = own[~is_pinned], zone.area.plane.project
+                    pinned = project(sites.points[own[is_pinned]])
+                    mover = MOVERS[name](
+                        project(sites.points[free]), pinned, zone.area.window, runtime
+                    )
+                    self._movers[sites.feature[own[0]]].append((free, zone, mover))
+                runtime.progress.done += len(own)
+
+    def draw(self, replicate: int) -> Array:
+        points = self.sites.points.copy()
+        for feature, movers in enumerate(self._movers):
+            random, figures = stream(self.seed, replicate, self.sites.labels[feature]), []
+            for own, zone, mover in movers:
+                xy, own_figures = mover(random)
+                self._runtime.check()
+                points[own] = zone.area.plane.lift(xy)
+                figures.append((own_figures, len(own)))
+            self._figures[feature][replicate] = _weighted_mean(figures)
+        return points
+
+    def all_moved(self, drawn: Array) -> Array:
+        return drawn
+
+    def one_moved(self, drawn: Array, feature: int, others: list[int]) -> Array:
+        return drawn[self.sites.of(feature)]
+
+    def fits(self) -> dict[int, Figures]:
+        means = {
+            feature: _weighted_mean([(drawn[nth], 1) for nth in sorted(drawn)])
+            for feature, drawn in sorted(self._figures.items())
+        }
+        return {feature: figures for feature, figures in means.items() if figures}
+
+
+def _weighted_mean(weighted: list[tuple[Figures, int]]) -> Figures:
+    sums: dict[str, float] = defaultdict(float)
+    weights: dict[str, int] = defaultdict(int)
+    for figures, weight in weighted:
+        for name, value in figures.items():
+            sums[name] += value * weight
+            weights[name] += weight
+    return {name: total / weights[name] for name, total in sums.items()}
+
+
+def _poisson(xy: Array, pinned: Array, window: Window, runtime: Runtime) -> Mover:
+    return lambda random: (uniform_points(window, len(xy), random), {})
+
+
+def _shift(xy: Array, pinned: Array, window: Window, runtime: Runtime) -> Mover:
+    corner, size = window.bounds[0], window.bounds[1] - window.bounds[0]
+    if area_of(window) < np.prod(size) * (1 - 1e-9):
+        raise InputError(
+            "the shift null needs a study area that is a rectangle along the axes of a plane",
+            hint="Leave study_area out, or use the reconstruction null, which takes any polygon.",
+        )
+    return lambda random: (corner + (xy - corner + random.random(2) * size) % size, {})
+
+
+def _cluster(xy: Array, pinned: Array, window: Window, runtime: Runtime) -> Mover:
+    model = fit_matern(np.concatenate([xy, pinned]), window) if len(xy) > 2 else None
+    if model is None:
+        return _poisson(xy, pinned, window, runtime)
+    figures = {"clusters": model.parents_per_area * area_of(window), "cluster_radius": model.radius}
+    return lambda random: (matern_points(model, window, len(xy), pinned, random), figures)
+
+
+def _reconstruction(xy: Array, pinned: Array, window: Window, runtime: Runtime) -> Mover:
+    if len(xy) + len(pinned) < 2:
+        return _poisson(xy, pinned, window, runtime)
+    return partial(Reconstruction(xy, pinned, window).draw, stop=runtime.stop)
+
+
+MOVERS: dict[str, Callable[[Array, Array, Window, Runtime], Mover]] = {
+    "reconstruction": _reconstruction,
+    "shift": _shift,
+    "cluster": _cluster,
+    "poisson": _poisson,
+}

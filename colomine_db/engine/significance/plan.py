@@ -1,0 +1,26 @@
+"""The options of `significant` that the engine sees."""
+
+from dataclasses import dataclass
+
+from colomine_db import options
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`distances`, if given, are distinct, in order, and already capped by `max_distance`."""
+
+    simulations: int = options.SIMULATIONS.default
+    alpha: float = options.ALPHA.default
+    scales: int = options.SCALES.default
+    distances: list[float] | None = None
+    max_distance: float | None = None
+    scale_range: str = options.SCALE_RANGE.default
+    correction: str = options.CORRECTION.default
+    alternative: str = options.ALTERNATIVE.default
+    max_size: int = options.MAX_TESTED_SIZE.default
+    max_candidates: int = options.MAX_CANDIDATES.default
+
+    def signs(self, size: int) -> list[int]:
+        """Return the directions tested at a size: 1 for attraction, -1 for segregation."""
+        attraction = [1] if self.alternative != "segregation" else []
+        return attraction + ([-1] if self.alternative != "attraction" and size == 2 else [])

@@ -1,0 +1,1 @@
+"""New point patterns with the clustering or regularity of an observed one."""

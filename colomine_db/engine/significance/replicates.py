@@ -1,0 +1,166 @@
+"""Participation indexes of one level's patterns, as observed and in every replicate."""
+
+import threading
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.runtime import Runtime, spoken_duration
+from colomine_db.engine.significance.critical import count_cliques
+from colomine_db.engine.significance.cross import count_pairs
+from colomine_db.engine.significance.forest import Forest, plant
+from colomine_db.engine.significance.nulls import NullModel
+from colomine_db.engine.significance.plan import Plan
+from colomine_db.engine.significance.sites import Sites
+
+_REMEDY = "Analyse fewer features, or lower max_size, simulations or scales"
+_SCRATCH_BYTES_PER_SITE = 600
+# Sums of whole numbers do not depend on the order in which threads add to them.
+_FIXED_POINT = 2**40
+_LONG_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Indexes:
+    """A comparison is one way to replace a pattern's features: all at once, or one of them."""
+
+    counts: Array  # observed participants per sample, pattern, member and scale
+    pooled: Array  # per pattern, comparison, replicate (the observed first) and scale
+    sample_means: Array  # of the replicates, per sample, pattern, comparison and scale
+
+
+class _Forecast:
+    """Says how long a level will take, as soon as a second of it has shown the pace."""
+
+    def __init__(self, stage: str, size: int, sites: Sites, plan: Plan, runtime: Runtime):
+        self._stage, self._simulations, self._runtime = stage, plan.simulations, runtime
+        self._is_last = size >= min(plan.max_size, len(sites.labels)) or not plan.signs(3)
+        self._started: float | None = time.monotonic()
+        self._done = 0
+
+    def count_replicate(self) -> None:
+        self._done += 1
+        if self._started is None or (elapsed := time.monotonic() - self._started) < 1:
+            return
+        self._started = None
+        seconds = elapsed * self._simulations / max(self._done, self._runtime.threads)
+        if seconds >= _LONG_SECONDS:
+            more = "" if self._is_last else ", and larger patterns may follow"
+            self._runtime.notify(
+                f"{self._stage} will take about {spoken_duration(seconds)}{more}",
+                "Fewer features or simulations, or a lower max_size, take less.",
+            )
+
+
+class Replicates:
+    """Keeps draws between levels while they fit, and makes the others again from their seeds."""
+
+    def __init__(self, null: NullModel, plan: Plan, runtime: Runtime):
+        self._null, self._sites, self._plan, self._runtime = null, null.sites, plan, runtime
+        scratch = runtime.threads * len(self._sites.places) * _SCRATCH_BYTES_PER_SITE
+        runtime.claim("replicates at work", scratch, "Lower colomine.threads")
+        self._kept: dict[int, Array] = {}
+        self._draw_bytes = max(self._sites.points.nbytes, 8 * len(self._sites.places))
+        self._room = 0
+        self._observed_trees: dict[int, Forest] = {}
+
+    def indexes(self, patterns: Array, limits: Array) -> Indexes:
+        (count, size), plan, sites = patterns.shape, self._plan, self._sites
+        comparisons = size if size > 2 and plan.correction != "none" else 1
+        self._make_room(limits.size * comparisons, size)
+        noun = "pair" if size == 2 else "pattern"
+        name = f"testing {count:,} {noun}{'s' * (count > 1)}" + f" of size {size}" * (size > 2)
+        self._runtime.begin(name, total=plan.simulations)
+        counts = self._count(patterns, limits, sites.points)
+        pooled = np.empty((count, comparisons, plan.simulations + 1, limits.shape[1]))
+        pooled[:, :, 0] = self._pooled(patterns, counts)[:, None]
+        sums = np.zeros((sites.sample_count, count, comparisons, limits.shape[1]), np.int64)
+        lock, forecast = threading.Lock(), _Forecast(name, size, self._sites, plan, self._runtime)
+
+        def simulate(replicate: int) -> None:
+            drawn = self._draw(replicate)
+            trees: dict[int, Forest] = {}
+            for nth in range(comparisons):
+                if comparisons == 1:
+                    own = self._count(patterns, limits, self._null.all_moved(drawn))
+                else:
+                    own = self._count_with_one_moved(patterns, limits, drawn, nth, trees)
+                pooled[:, nth, replicate + 1] = self._pooled(patterns, own)
+                by_sample = np.rint(
+                    sample_indexes(sites.sample_totals, patterns, own) * _FIXED_POINT
+                )
+                with lock:
+                    sums[:, :, nth] += by_sample.astype(np.int64)
+            with lock:
+                forecast.count_replicate()
+
+        self._runtime.each(simulate, range(plan.simulations), worth=plan.simulations)
+        return Indexes(counts, pooled, sums / (_FIXED_POINT * plan.simulations))
+
+    def _make_room(self, columns: int, size: int) -> None:
+        """The level's own arrays come first, and kept draws give way to them."""
+        runtime, samples = self._runtime, self._sites.sample_count
+        per_column = self._plan.simulations + 16 + samples * (2 + 4 * size) * runtime.threads
+        runtime.release("kept replicates")
+        runtime.claim("simulated indexes", 8 * columns * per_column, _REMEDY)
+        last_level = size >= self._plan.max_size
+        self._room = 0 if last_level and size == 2 else runtime.available() // 2 // self._draw_bytes
+        self._kept = {nth: drawn for nth, drawn in self._kept.items() if nth < self._room}
+        held = min(self._room, self._plan.simulations) * self._draw_bytes
+        runtime.claim("kept replicates", held, _REMEDY)
+
+    def _draw(self, replicate: int) -> Array:
+        if replicate in self._kept:
+            return self._kept[replicate]
+        drawn = self._null.draw(replicate)
+        if replicate < self._room:
+            self._kept[replicate] = drawn
+        return drawn
+
+    def _pooled(self, patterns: Array, counts: Array) -> Array:
+        pooled: Array = (counts.sum(axis=0) / self._sites.totals[patterns][..., None]).min(axis=1)
+        return pooled
+
+    def _count(self, patterns: Array, limits: Array, points: Array) -> Array:
+        """Return the participants per sample, pattern, member and scale."""
+        if patterns.shape[1] == 2:
+            counts = count_pairs(self._sites, points, limits, self._runtime.stop)
+            self._runtime.check()
+            return counts
+        trees = {f: self._tree(f, points[self._sites.of(f)]) for f in np.unique(patterns).tolist()}
+        if points is self._sites.points:
+            self._observed_trees = trees
+        each = zip(patterns.tolist(), limits, strict=True)
+        return np.stack([self._cliques(p, [trees[f] for f in p], own) for p, own in each], axis=1)
+
+    def _count_with_one_moved(
+        self, patterns: Array, limits: Array, drawn: Array, column: int, trees: dict[int, Forest]
+    ) -> Array:
+        counts = []
+        for pattern, own_limits in zip(patterns.tolist(), limits, strict=True):
+            moved, others = pattern[column], pattern[:column] + pattern[column + 1 :]
+            if moved not in trees or self._null.depends_on_others:
+                trees[moved] = self._tree(moved, self._null.one_moved(drawn, moved, others))
+            members = [trees[f] if f == moved else self._observed_trees[f] for f in pattern]
+            counts.append(self._cliques(pattern, members, own_limits))
+        return np.stack(counts, axis=1)
+
+    def _tree(self, feature: int, points: Array) -> Forest:
+        bounds = self._sites.bounds[feature]
+        tree = plant(points, bounds - bounds[0], self._runtime.stop)
+        self._runtime.check()
+        return tree
+
+    def _cliques(self, pattern: list[int], members: list[Forest], limits: Array) -> Array:
+        weights = [self._sites.weight[self._sites.of(feature)] for feature in pattern]
+        counts = count_cliques(members, weights, limits, self._runtime.stop)
+        self._runtime.check()
+        return counts
+
+
+def sample_indexes(sample_totals: Array, patterns: Array, counts: Array) -> Array:
+    """Return the index per sample, pattern and scale, which is 0 where a feature is absent."""
+    indexes: Array = (counts / np.maximum(sample_totals[:, patterns], 1)[..., None]).min(axis=2)
+    return indexes

@@ -1,0 +1,87 @@
+"""The distances at which each pattern is tested."""
+
+from itertools import permutations
+
+import numpy as np
+
+from colomine_db.engine import metric
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.significance.cross import squared_cross_distances
+from colomine_db.engine.significance.plan import Plan
+from colomine_db.engine.significance.sites import Sites
+
+_STEP = 1.25
+_GUARDS = 3
+_LAST_PERCENTILE = 90
+_MEAN_RADIUS = 6371008.8
+
+
+class Scales:
+    """Gives every pattern as many scales. One with fewer to offer repeats its last."""
+
+    def __init__(self, sites: Sites, plan: Plan, runtime: Runtime):
+        self._sites, self._plan, self._runtime = sites, plan, runtime
+        self._cap = np.inf if plan.max_distance is None else plan.max_distance
+        self._shared = None if plan.distances is None else np.array(plan.distances)
+        if self._shared is None:
+            size = 24 * len(sites.labels) * len(sites.feature)
+            runtime.claim("cross distances", size, "Give distances, or analyse fewer features")
+            self._cross = np.sqrt(squared_cross_distances(sites, runtime.stop))
+            runtime.check()
+            if metric.is_geocentric(sites.points):
+                self._cross = _arcs(self._cross)
+            if plan.scale_range == "dataset":
+                self._shared = self._across_dataset()
+
+    def of(self, patterns: Array) -> Array:
+        if self._shared is not None:
+            return np.tile(self._shared, (len(patterns), 1))
+        lasts = np.array([self._last_scale(pattern) for pattern in patterns.tolist()])
+        return np.outer(lasts, _STEP ** np.arange(1.0 - self._plan.scales, 1))
+
+    def with_guards(self, scales: Array) -> Array:
+        """Append scales that only the replicates' maxima look at.
+
+        A pair's own range ends where its own segregation shows best. Replicates that segregate more
+        would have had longer ranges, and without those they would seem less extreme than they are.
+        """
+        if self._shared is not None:
+            return scales
+        guards = np.minimum(scales[:, -1:] * _STEP ** np.arange(1, _GUARDS + 1), self._cap)
+        return np.hstack([scales, guards])
+
+    def limits(self, scales: Array) -> Array:
+        """Return the squared chords that the scales reach."""
+        reach = scales * metric.TIE_FACTOR
+        if metric.is_geocentric(self._sites.points):
+            reach = 2 * _MEAN_RADIUS * np.sin(np.minimum(reach / (2 * _MEAN_RADIUS), np.pi / 2))
+        return reach * reach
+
+    def _last_scale(self, pattern: list[int]) -> float:
+        self._runtime.check()
+        own = [(self._sites.of(feature), other) for feature, other in permutations(pattern, 2)]
+        lengths = np.concatenate([self._cross[other, span] for span, other in own])
+        weights = np.concatenate([self._sites.weight[span] for span, _ in own])
+        lengths = np.repeat(lengths, weights * _is_usable(lengths))
+        return (
+            min(float(np.percentile(lengths, _LAST_PERCENTILE)), self._cap) if len(lengths) else 0
+        )
+
+    def _across_dataset(self) -> Array:
+        lengths = self._cross[_is_usable(self._cross)]  # a site's own feature is 0 away
+        if not len(lengths):
+            return np.zeros(1)
+        low, high = min(lengths.min(), self._cap), min(lengths.max(), self._cap)
+        return np.linspace(low, high, self._plan.scales + 1)[1:]
+
+
+def _is_usable(lengths: Array) -> Array:
+    usable: Array = (lengths > 0) & (lengths < np.inf)
+    return usable
+
+
+def _arcs(chords: Array) -> Array:
+    """On a sphere of the mean radius, which errs by under 1e-7 up to 100 km."""
+    arcs = 2 * _MEAN_RADIUS * np.arcsin(np.minimum(chords / (2 * _MEAN_RADIUS), 1))
+    return np.where(np.isfinite(chords), arcs, np.inf)

@@ -1,0 +1,10 @@
+"""The columns and tables of `significant`."""
+
+from colomine_db.migrations import run_sql_beside
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    run_sql_beside(__file__)
