@@ -10,6 +10,7 @@ EQUATORIAL_RADIUS = 6378137.0
 FLATTENING = 1 / 298.257223563
 POLAR_RADIUS = EQUATORIAL_RADIUS * (1 - FLATTENING)
 LEAST_CURVATURE_RADIUS = POLAR_RADIUS**2 / EQUATORIAL_RADIUS
+_GREATEST_CURVATURE_RADIUS = EQUATORIAL_RADIUS**2 / POLAR_RADIUS
 
 
 def geocentric(degrees: Array) -> Array:
@@ -55,6 +56,13 @@ def shortest_chord(arc: float) -> float:
     """Return a chord so short that its ends are certainly within `arc` on the ground."""
     angle = min(arc / LEAST_CURVATURE_RADIUS, math.pi / 2)
     return 2 * LEAST_CURVATURE_RADIUS * math.sin(angle / 2)
+
+
+def longest_chords(arcs: Array) -> Array:
+    """Return bounds on the chords between places that are `arcs` apart on the ground."""
+    angles = np.minimum(arcs / _GREATEST_CURVATURE_RADIUS, math.pi)
+    chords: Array = 2 * _GREATEST_CURVATURE_RADIUS * np.sin(angles / 2)
+    return chords
 
 
 @inlined

@@ -4,7 +4,7 @@ from itertools import permutations
 
 import numpy as np
 
-from colomine_db.engine import metric
+from colomine_db.engine import geodesy, metric
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.cross import squared_cross_distances
@@ -14,11 +14,14 @@ from colomine_db.engine.significance.sites import Sites
 _STEP = 1.25
 _GUARDS = 3
 _LAST_PERCENTILE = 90
-_MEAN_RADIUS = 6371008.8
 
 
 class Scales:
-    """Gives every pattern as many scales. One with fewer to offer repeats its last."""
+    """Gives every pattern as many scales. One with fewer to offer repeats its last.
+
+    On the ground, chords are compared in place of geodesics. Both conversions err on the long
+    side, by under 3e-7 up to 100 km, so that a pair exactly at a scale counts here and in `mine`.
+    """
 
     def __init__(self, sites: Sites, plan: Plan, runtime: Runtime):
         self._sites, self._plan, self._runtime = sites, plan, runtime
@@ -29,8 +32,6 @@ class Scales:
             runtime.claim("cross distances", size, "Give distances, or analyse fewer features")
             self._cross = np.sqrt(squared_cross_distances(sites, runtime.stop))
             runtime.check()
-            if metric.is_geocentric(sites.points):
-                self._cross = _arcs(self._cross)
             if plan.scale_range == "dataset":
                 self._shared = self._across_dataset()
 
@@ -55,7 +56,7 @@ class Scales:
         """Return the squared chords that the scales reach."""
         reach = scales * metric.TIE_FACTOR
         if metric.is_geocentric(self._sites.points):
-            reach = 2 * _MEAN_RADIUS * np.sin(np.minimum(reach / (2 * _MEAN_RADIUS), np.pi / 2))
+            reach = geodesy.longest_chords(reach)
         return reach * reach
 
     def _last_scale(self, pattern: list[int]) -> float:
@@ -64,24 +65,20 @@ class Scales:
         lengths = np.concatenate([self._cross[other, span] for span, other in own])
         weights = np.concatenate([self._sites.weight[span] for span, _ in own])
         lengths = np.repeat(lengths, weights * _is_usable(lengths))
-        return (
-            min(float(np.percentile(lengths, _LAST_PERCENTILE)), self._cap) if len(lengths) else 0
-        )
+        return self._scale_at(np.percentile(lengths, _LAST_PERCENTILE)) if len(lengths) else 0
+
+    def _scale_at(self, chord: float) -> float:
+        is_curved = metric.is_geocentric(self._sites.points)
+        return min(geodesy.longest_arc(chord) if is_curved else chord, self._cap)
 
     def _across_dataset(self) -> Array:
         lengths = self._cross[_is_usable(self._cross)]  # a site's own feature is 0 away
         if not len(lengths):
             return np.zeros(1)
-        low, high = min(lengths.min(), self._cap), min(lengths.max(), self._cap)
+        low, high = self._scale_at(lengths.min()), self._scale_at(lengths.max())
         return np.linspace(low, high, self._plan.scales + 1)[1:]
 
 
 def _is_usable(lengths: Array) -> Array:
     usable: Array = (lengths > 0) & (lengths < np.inf)
     return usable
-
-
-def _arcs(chords: Array) -> Array:
-    """On a sphere of the mean radius, which errs by under 1e-7 up to 100 km."""
-    arcs = 2 * _MEAN_RADIUS * np.arcsin(np.minimum(chords / (2 * _MEAN_RADIUS), 1))
-    return np.where(np.isfinite(chords), arcs, np.inf)
