@@ -51,10 +51,8 @@ class Option:
     def _check_text(self, value: Any) -> str:
         if self.choices and value not in self.choices:
             self._refuse(value, "one of " + ", ".join(self.choices))
-        if self is STUDY_AREA:  # GeoAlchemy2's geometries carry an SRID, and Shapely's do not
-            value = (
-                str(value.as_ewkb()) if hasattr(value, "as_ewkb") else getattr(value, "wkt", value)
-            )
+        if self is STUDY_AREA:
+            value = _geometry_as_text(value)
         if not isinstance(value, str) or not value.strip() or "\0" in value:
             self._refuse(value, "some text")
         return value
@@ -88,6 +86,14 @@ class Option:
     def _refuse(self, value: Any, wanted: str) -> NoReturn:
         shown = "null" if value is None else repr(value)
         raise InputError(f"{self.name} cannot be {shown}", detail=self.help, hint=f"Give {wanted}.")
+
+
+def _geometry_as_text(value: Any) -> Any:
+    """Spell GeoAlchemy2's elements, with their SRID, and Shapely's geometries as PostGIS reads."""
+    if not hasattr(value, "extended"):
+        return getattr(value, "wkt", value)
+    has_srid_apart = value.srid > 0 and not value.extended
+    return f"SRID={value.srid};{value.desc}" if has_srid_apart else value.desc
 
 
 SOURCE = Option(

@@ -6,6 +6,7 @@ import numpy as np
 
 from colomine_db.database import frames, queries
 from colomine_db.database.connection import Connection, Row, refusing_postgis_failure
+from colomine_db.database.geometries import FARTHEST
 from colomine_db.database.source import Source
 from colomine_db.engine import geodesy
 from colomine_db.engine.kernel import Array
@@ -18,7 +19,8 @@ _OUTSIDE = "outside the study area"
 
 _CHECK = """
     SELECT sample, ewkb, {postgis}.ST_SRID(shape) AS srid,
-           {postgis}.ST_Dimension(shape) = 2 AS is_area, {postgis}.ST_IsValidReason(shape) AS validity
+           {postgis}.ST_Dimension(shape) = 2 AS is_area,
+           {postgis}.ST_IsValidReason(shape) AS validity
     FROM {rows}, colomine.plain_shape(ewkb) AS shape
     WHERE NOT {postgis}.ST_IsEmpty(shape)"""
 # An edge that is straight in its own system bends in another, so it is cut short first.
@@ -99,6 +101,8 @@ def _rings(connection: Connection, source: Source, shapes: list[Row]) -> list[Ar
     statement, ewkb = _RINGS.format(postgis=connection.postgis), [shape["ewkb"] for shape in shapes]
     found = connection.rows(statement, ewkb, srids, target, bool(scale))
     rings = [frames.vertices_of(ring["wkb"])[:-1] for ring in found]
+    if not all((np.abs(ring) < FARTHEST).all() for ring in rings):
+        raise InputError("study_area has coordinates that are not finite", hint=_HINT)
     if scale:
         return [ring * scale for ring in rings]
     frames.check_degrees(np.concatenate(rings), frames.WGS84)
