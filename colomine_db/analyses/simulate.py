@@ -18,6 +18,8 @@ from colomine_db.engine.significance.nulls import Permutation
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
     source, areas = null_models.read_with_areas(connection, options, runtime, numbered=True)
     features, _ = choose_features(connection, source, options)
+    if not len(features):
+        return iter(())
     null = null_models.null_model(source, features, areas, options, runtime)
     runtime.begin("simulating")
     drawn, sites = null.draw(0), null.sites
@@ -34,7 +36,5 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
         points = sites.places.copy()
         points[sites.place] = drawn
         srid = np.full(len(moved), WGS84 if source.srid is None else source.srid)
-        xy = (
-            restore(connection, source.frame, points[place], int(srid[0])) if len(moved) else points
-        )
-    return instance_chunks(source, moved, encode_points(xy[: len(moved)], srid), runtime)
+        xy = restore(connection, source.frame, points[place], int(srid[0]))
+    return instance_chunks(source, moved, encode_points(xy, srid), runtime)
