@@ -20,6 +20,8 @@ TABLES = [
     "run",
     "pattern",
     "pattern_sample",
+    "pattern_scale",
+    "feature_fit",
 ]
 PAIR = "SELECT * FROM (VALUES ('A', ST_Point(0, 0)), ('B', ST_Point(1, 0))) AS t (feature, geom)"
 

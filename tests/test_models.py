@@ -64,4 +64,4 @@ def test_a_run_leads_to_each_samples_figures(db):
     run_id = db.mine(SOURCE, 2).run_id
     with Session(db.engine) as session:
         (pattern,) = session.get_one(Run, run_id).patterns
-        assert (pattern.samples[0].sample, pattern.samples[0].pi) == ("s", 1)
+        assert (pattern.by_sample[0].sample, pattern.by_sample[0].pi) == ("s", 1)

@@ -50,3 +50,17 @@ def test_equal_to_the_baseline(sql, real_data, baseline, name, distance, min_pi,
     expected, _ = baseline(table.feature.to_numpy(), table[["x", "y"]].to_numpy(), distance, min_pi)
     assert len(found) == count
     assert {tuple(pattern.features): pattern.pi for pattern in found} == expected
+
+
+def test_hickory_and_maple_segregate(sql, real_data):
+    source, features = copy_in(sql, real_data / "lansing.csv.gz"), ["hickory", "maple"]
+    [found] = in_sql.call(sql, "significant", source, simulations=39, features=features)
+    assert found.direction == "segregation"
+
+
+def test_t_cells_keep_out_of_nearly_every_tumour(sql, real_data):
+    source = copy_in(sql, real_data / "tnbc_cells.csv.gz").replace("SELECT", "SELECT sample,")
+    options = {"distances": [50], "features": ["CD8T", "Tumor"]}
+    [found] = in_sql.call(sql, "significant", source, "permutation", 19, **options)
+    assert found.direction == "segregation"
+    assert found.samples_agreeing >= 0.9 * found.samples > 20

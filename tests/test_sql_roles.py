@@ -32,6 +32,7 @@ def test_a_role_sees_and_changes_only_its_own(dsn, sql, new_role):
         call(owner, "load", "shared name", f"SELECT *, 's' AS sample FROM ({PAIR}) t")
         graph = materialize(owner, "shared name", 1)
         run_id = run_of(owner, "shared name", graph=graph).run_id
+        call(owner, "significant", in_sql.crowd(40, 2), simulations=19)
         owned = in_sql.stored(owner)
         assert all(owned.values())
         assert not any(in_sql.stored(other).values())

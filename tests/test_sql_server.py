@@ -6,6 +6,7 @@ import pytest
 from colomine_db.embedded.environment import wanted_environment
 from colomine_db.embedded.home import find_home
 from colomine_db.embedded.release import release_path
+from colomine_db.options import NULL_MODEL
 from tests import in_sql
 from tests.in_sql import (
     PAIR,
@@ -31,6 +32,7 @@ SHAPES = f"SELECT feature, ST_Expand(geom, 0.001) AS geom FROM ({crowd(30_000, 2
 RING = """SELECT n AS feature, ST_Point(cosd(6 * n), sind(6 * n)) AS geom
     FROM generate_series(1, 60) AS n"""
 ENDLESS_KERNEL = {"source": crowd(3000, 3), "distance": 1.2, "algorithm": "joinless"}
+MANY_TRIPLES = {"source": crowd(3000, 3), "null_model": "poisson", "simulations": 499}
 
 # Each would go on for many seconds after its stage has begun.
 LONG_CALLS = [
@@ -48,6 +50,9 @@ LONG_CALLS = [
     ("ranking subsets", "mine", {"source": stacked(40), "distance": 1, "top": 500_000}),
     ("storing the patterns", "mine", {"source": stacked(17), "distance": 1}),
     ("storing the graph", "materialize", {"source": stacked(1500), "neighborhood": "knn"}),
+    ("simulating", "simulate", {"source": crowd(100_000, 1)}),
+    ("testing 1 pair", "significant", {"source": crowd(20_000, 2)}),
+    ("testing 1 pattern of size 3", "significant", MANY_TRIPLES | {"correction": "none"}),
 ]
 
 
@@ -166,6 +171,15 @@ def test_no_call_compiles_anything(sql):
                     mine(sql, source, algorithm=algorithm, **how, **options)
             for function in ("participants", "row_instances"):
                 call(sql, function, in_sql.last_run(sql).run_id, ["f000", "f002"])
+        for null_model in NULL_MODEL.choices:
+            call(sql, "significant", source, null_model, 1, 0.5, max_size=3)
+            call(sql, "simulate", source, null_model)
+    area = "POLYGON((-1 -1, 9 -1, 0 9, -1 -1))"
+    for source in (stacked(3), crowd(4, 3), crowd(200, 3)):
+        for options in ({"distances": [1]}, {"scale_range": "dataset"}, {"scales": 1}):
+            for null_model in ("reconstruction", "cluster"):
+                given = {"study_area": area, "correction": "none", "min_instances": 1, **options}
+                call(sql, "significant", source, null_model, 1, 0.5, **given)
     for algorithm in ALGORITHMS:
         mine(sql, stacked(20), 0, keep="maximal", algorithm=algorithm)
     # Against the install, so that a kernel compiled for any earlier test counts too.
