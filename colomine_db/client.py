@@ -1,20 +1,23 @@
 """The Python client."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import sqlalchemy
 from geoalchemy2 import WKBElement
 from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm.attributes import set_committed_value
 
 from colomine_db import options, signatures
 from colomine_db.calls import plain
 from colomine_db.calls.caller import Caller
 from colomine_db.calls.transaction import Listener, Progress
 from colomine_db.errors import InputError
-from colomine_db.models import Pattern, Run
+from colomine_db.models import Pattern, Region, Run
 
 if TYPE_CHECKING:
     import pandas
@@ -96,6 +99,10 @@ class Colomine:
         """Find the patterns that chance does not explain, with the options of SQL's function."""
         return self._analyse(signatures.SIGNIFICANT, source, given)
 
+    def multilevel(self, source: Source, **given: Any) -> Run:
+        """Find global patterns, and local ones with their regions, with SQL's options."""
+        return self._analyse(signatures.MULTILEVEL, source, given)
+
     def simulate(
         self, source: Source, null_model: str = options.NULL_MODEL.default, **given: Any
     ) -> list[Participant]:
@@ -133,6 +140,8 @@ class Colomine:
         run_id = options.RUN_ID.check(run_id)
         with self._session() as session:
             run = session.get(Run, run_id, options=[selectinload(Run.patterns)])
+            if run is not None and run.analysis == signatures.MULTILEVEL.name:
+                _attach_regions(session, run)
         if run is None:
             raise InputError(f"there is no run {run_id}", hint="`runs()` lists the stored runs.")
         return run
@@ -153,13 +162,44 @@ class Colomine:
         if result.run_id is not None:
             return self.run(result.run_id)
         del result.options["source"]
-        patterns = [Pattern(**row._asdict()) for row in result.rows]
+        patterns = [
+            _unsaved(list(rows)) for _, rows in groupby(result.rows, lambda row: row.pattern_id)
+        ]
         return Run(analysis=signature.name, options=result.options, patterns=patterns)
 
     @contextmanager
     def _session(self) -> Iterator[Session]:
         with self._caller.begin() as transaction, Session(transaction.connection) as session:
             yield session
+
+
+def _attach_regions(session: Session, run: Run) -> None:
+    """Read the geometries as text, since PostGIS's functions need not be on the search path."""
+    plain_columns = [column for column in Region.__table__.columns if column.name != "geom"]
+    query = sqlalchemy.select(*plain_columns, sqlalchemy.literal_column("geom::text").label("geom"))
+    regions = defaultdict(list)
+    for row in session.execute(query.where(Region.run_id == run.run_id).order_by(Region.region_id)):
+        regions[row.pattern_id].append(_region(row))
+    for pattern in run.patterns:
+        set_committed_value(pattern, "regions", regions[pattern.pattern_id])
+        for region in pattern.regions:
+            set_committed_value(region, "pattern", pattern)
+
+
+def _unsaved(rows: list[Any]) -> Pattern:
+    """Return the pattern of one or more rows of a function. Only regions give it several."""
+    pattern = Pattern(
+        **{name: value for name, value in rows[0]._asdict().items() if hasattr(Pattern, name)}
+    )
+    if pattern.level == "local":
+        pattern.regions = list(map(_region, rows))
+        del pattern.pi  # that was a region's
+    return pattern
+
+
+def _region(row: Any) -> Region:
+    fields = {name: value for name, value in row._asdict().items() if hasattr(Region, name)}
+    return Region(**fields | {"geom": _element(row.geom)})
 
 
 def _instances(rows: list[Any]) -> list[Participant]:

@@ -11,6 +11,7 @@ from sqlalchemy import (
     ForeignKey,
     ForeignKeyConstraint,
     Identity,
+    Index,
     Integer,
     MetaData,
     Text,
@@ -216,12 +217,21 @@ class Run(Base):
     )
     fits: Mapped[list["FeatureFit"]] = _children(order_by="FeatureFit.feature")
 
+    @property
+    def regions(self) -> list["Region"]:
+        return [region for pattern in self.patterns if pattern.level for region in pattern.regions]
+
     def to_frame(self) -> "pandas.DataFrame":
         """Return the patterns with the columns that SQL gives them."""
         import pandas
 
         names = list(SIGNATURES[self.analysis].columns or ())
-        rows = [[getattr(pattern, name) for name in names] for pattern in self.patterns]
+        # A local pattern has a row per region, whose own index replaces the sample's.
+        rows = [
+            [getattr(region if hasattr(region, name) else pattern, name, None) for name in names]
+            for pattern in self.patterns
+            for region in (pattern.regions if pattern.level == "local" else [pattern])
+        ]
         return pandas.DataFrame(rows, columns=names)
 
 
@@ -249,8 +259,14 @@ class Pattern(Base):
     distance_to: Mapped[float | None]
     samples: Mapped[int | None] = mapped_column(Integer)
     samples_agreeing: Mapped[int | None] = mapped_column(Integer)
+    # Set by `multilevel`.
+    sample: Mapped[str | None]
+    level: Mapped[str | None]
 
     run: Mapped[Run] = relationship(back_populates="patterns")
+    regions: Mapped[list["Region"]] = _children(
+        back_populates="pattern", order_by="Region.region_id"
+    )
     by_sample: Mapped[list["PatternSample"]] = _children(
         back_populates="pattern", order_by="PatternSample.sample"
     )
@@ -313,3 +329,27 @@ class FeatureFit(Base):
     sweeps: Mapped[float | None]
     clusters: Mapped[float | None]
     cluster_radius: Mapped[float | None]
+
+
+class Region(Base):
+    """Where a local pattern holds. `counts` and `totals` are per feature, within its outline."""
+
+    __tablename__ = "region"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["run_id", "pattern_id"], ["pattern.run_id", "pattern.pattern_id"], ondelete="CASCADE"
+        ),
+        Index("region_of_pattern", "run_id", "pattern_id"),
+    )
+    _shown = ("pi", "size_index")
+
+    run_id: Mapped[Key]
+    region_id: Mapped[Key] = mapped_column(Integer)
+    pattern_id: Mapped[int] = mapped_column(Integer)
+    pi: Mapped[float]
+    size_index: Mapped[float]
+    counts: Mapped[list[int]]
+    totals: Mapped[list[int]]
+    geom: Mapped[WKBElement] = _any_geometry(nullable=False)
+
+    pattern: Mapped[Pattern] = relationship(back_populates="regions")

@@ -111,9 +111,10 @@ MIN_INSTANCES = Option(
 NEIGHBORHOOD = Option(
     "neighborhood",
     "text",
-    "What makes two instances neighbours: a distance, or being among each other's k nearest.",
+    "What makes two instances neighbours: a distance, being among each other's k nearest, "
+    "a Delaunay edge, one that is not long for its surroundings (adaptive), or a shared density.",
     default="distance",
-    choices=("distance", "knn"),
+    choices=("distance", "knn", "delaunay", "adaptive", "natural"),
 )
 DISTANCE = Option(
     "distance",
@@ -133,9 +134,9 @@ MIN_PI = Option(
 SHAPE = Option(
     "shape",
     "text",
-    "How the members of a row instance are linked.",
-    default="clique",
-    choices=("clique",),
+    "Whether all members of a row instance are neighbours, or only connected. "
+    "Default: connected for delaunay and adaptive, else clique.",
+    choices=("clique", "connected"),
 )
 ALGORITHM = Option(
     "algorithm",
@@ -211,6 +212,46 @@ MAX_CANDIDATES = Option(
     "max_candidates", "integer", "The most patterns tested per size above two.", 100, least=1
 )
 SEED = Option("seed", "bigint", "The same seed gives the same random draws.", default=0)
+
+GROWN_CANDIDATES = Option(
+    "max_candidates",
+    "integer",
+    "The most patterns tried per size above two, where no pruning is exact.",
+    default=2000,
+    least=1,
+)
+EXHAUSTIVE = Option(
+    "exhaustive", "boolean", "Try every set up to max_size, where no pruning is exact.", False
+)
+LOCAL_NEIGHBORHOOD = replace(
+    NEIGHBORHOOD,
+    help="What makes two instances neighbours: a shared density, a distance, or being among "
+    "each other's k nearest.",
+    default="natural",
+    choices=("natural", "distance", "knn"),
+)
+LOCAL_MIN_PI = replace(MIN_PI, help="The least index, in a sample or a region.", default=0.5)
+MIN_SIZE_INDEX = Option(
+    "min_size_index",
+    "double precision",
+    "A region's least share of the participants.",
+    0.02,
+    most=1,
+)
+MIN_SITES = Option(
+    "min_sites", "integer", "A region's fewest participating sites of each feature.", 5, least=1
+)
+SCREEN = Option("screen", "boolean", "Leave out the features that do not cluster.", default=True)
+CUT = Option(
+    "cut",
+    "text",
+    "How the longest edge inside a region is chosen.",
+    default="median",
+    choices=("median", "mean_sd"),
+)
+OPTIONAL_SIMULATIONS = replace(
+    SIMULATIONS, help="Replicates to check the global patterns against.", default=0, least=0
+)
 
 RUN_ID = Option("run_id", "bigint", "A stored run.", required=True)
 PATTERN = Option("features", "text[]", "The pattern, in any order.", required=True, least=2)

@@ -62,6 +62,8 @@ MINE = Signature(
         options.FEATURES,
         options.MIN_INSTANCES,
         options.SAVE,
+        options.GROWN_CANDIDATES,
+        options.EXHAUSTIVE,
     ),
     {
         "run_id": "bigint",
@@ -113,6 +115,46 @@ SIGNIFICANT = Signature(
         "samples_agreeing": "integer",
     },
 )
+MULTILEVEL = Signature(
+    "multilevel",
+    "Finds patterns without a distance: global ones, and local ones with their regions.",
+    (
+        options.SOURCE,
+        options.LOCAL_MIN_PI,
+        options.MIN_SIZE_INDEX,
+        options.MIN_SITES,
+        options.MAX_TESTED_SIZE,
+        options.GROWN_CANDIDATES,
+        options.SCREEN,
+        replace(options.SHAPE, help=options.SHAPE.help.split(" Default")[0], default="clique"),
+        options.CUT,
+        options.EXHAUSTIVE,
+        options.LOCAL_NEIGHBORHOOD,
+        options.DISTANCE,
+        options.K,
+        options.OPTIONAL_SIMULATIONS,
+        options.NULL_MODEL,
+        options.STUDY_AREA,
+        options.SEED,
+        options.FEATURES,
+        options.MIN_INSTANCES,
+        options.SAVE,
+    ),
+    {
+        "run_id": "bigint",
+        "pattern_id": "integer",
+        "sample": "text",
+        "features": "text[]",
+        "size": "integer",
+        "level": "text",
+        "pi": "double precision",
+        "expected_pi": "double precision",
+        "p_value": "double precision",
+        "region_id": "integer",
+        "size_index": "double precision",
+        "geom": "geometry",
+    },
+)
 _INSTANCE_COLUMNS = {"id": "bigint", "sample": "text", "feature": "text", "geom": "geometry"}
 SIMULATE = Signature(
     "simulate",
@@ -142,5 +184,14 @@ ROW_INSTANCES = Signature(
 
 SIGNATURES = {
     signature.name: signature
-    for signature in (LOAD, MATERIALIZE, MINE, SIGNIFICANT, SIMULATE, PARTICIPANTS, ROW_INSTANCES)
+    for signature in (
+        LOAD,
+        MATERIALIZE,
+        MINE,
+        SIGNIFICANT,
+        SIMULATE,
+        MULTILEVEL,
+        PARTICIPANTS,
+        ROW_INSTANCES,
+    )
 }

@@ -4,7 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from colomine_db.analyses.features import choose_features
-from colomine_db.analyses.neighborhoods import Neighborhood, check_distance, settle_neighborhood
+from colomine_db.analyses.neighborhoods import (
+    Neighborhood,
+    check_distance,
+    rebuilder_of,
+    settle_neighborhood,
+    site_map,
+)
 from colomine_db.analyses.writing import require_savable
 from colomine_db.database import queries
 from colomine_db.database.connection import Connection
@@ -13,6 +19,8 @@ from colomine_db.database.source import read_source, report_skipped
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining import miner
 from colomine_db.engine.mining.findings import Pattern
+from colomine_db.engine.mining.growing import mine_connected, mine_rebuilt
+from colomine_db.engine.mining.growth import Growth
 from colomine_db.engine.runtime import Runtime
 from colomine_db.options import DEFAULT_MIN_PI
 
@@ -52,13 +60,26 @@ def _find_patterns(
     if len(features) < 2:
         connection.notice("there is no pattern, because fewer than two features are analysed")
         return iter(()), {"patterns": 0}
-    with runtime.timed("neighbors"):
-        graph, _ = neighborhood.graph(connection, features, runtime)
     samples = neighborhood.source.sample.names
     names = ("min_pi", "algorithm", "max_size", "keep", "top", "max_patterns")
     query = miner.Query(
         **{name: options[name] for name in names},
         samples=len(samples) if options["save"] and samples != [""] else 0,
     )
+    max_size = min(options["max_size"] or len(features), len(features))
+    growth, source = (
+        Growth(max_size, options["max_candidates"], options["exhaustive"]),
+        neighborhood.source,
+    )
+    if neighborhood.is_rebuilt:
+        with runtime.timed("mine"):
+            sites, rebuilder = site_map(source, runtime), rebuilder_of(options)
+            return mine_rebuilt(
+                source.instances, sites, features, rebuilder, query, growth, runtime
+            )
+    with runtime.timed("neighbors"):
+        graph, _ = neighborhood.graph(connection, features, runtime)
     with runtime.timed("mine"):
+        if options["shape"] == "connected":
+            return mine_connected(graph, query, growth, runtime)
         return miner.mine(graph, query, runtime)

@@ -13,7 +13,7 @@ from colomine_db.engine.runtime import Runtime
 
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
-    source, graph, chosen = revisit(connection, options, runtime)
-    found = chosen[participants(graph, runtime)]
+    source, graph, chosen, shape = revisit(connection, options, runtime)
+    found = chosen[participants(graph, runtime, shape)]
     found = found[np.argsort(source.ids[found])]
     return instance_chunks(source, found, source.geometries.ewkb(source.row[found]), runtime)

@@ -9,6 +9,7 @@ from colomine_db.database.connection import Connection, Row
 from colomine_db.database.source import Source, read_source
 from colomine_db.database.study_area import within_study_area
 from colomine_db.engine.kernel import Array
+from colomine_db.engine.mining.growing import without_weak_pairs
 from colomine_db.engine.neighbors.graph import Graph
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError
@@ -16,8 +17,8 @@ from colomine_db.errors import InputError
 
 def revisit(
     connection: Connection, options: dict[str, Any], runtime: Runtime
-) -> tuple[Source, Graph, Array]:
-    """Return the source, the graph on the pattern's features, and the instances in that graph."""
+) -> tuple[Source, Graph, Array, str]:
+    """Return the source, the graph on the pattern's features, its instances, and the shape."""
     run = connection.find("run", options["run_id"])
     if run["owner"] != connection.value("SELECT current_user::text"):
         raise InputError(
@@ -40,7 +41,10 @@ def revisit(
         check_distance(source, settings["distance"])
     neighborhood = Neighborhood.of(connection, source, settings, runtime)
     features = feature_codes(neighborhood.source, options["features"])
-    return neighborhood.source, *neighborhood.graph(connection, features, runtime)
+    graph, chosen = neighborhood.graph(connection, features, runtime)
+    if settings["shape"] == "connected" and not neighborhood.is_rebuilt:
+        graph, _ = without_weak_pairs(graph, settings["min_pi"], runtime)
+    return neighborhood.source, graph, chosen, settings["shape"]
 
 
 def _settings(
@@ -49,7 +53,7 @@ def _settings(
     """Return the options that say which instances are neighbours."""
     if run["analysis"] == "significant":
         distance = _best_distance(connection, run, features) if distance is None else distance
-        return {"neighborhood": ANCHOR_DISTANCE, "distance": distance, "graph": None}
+        return {"neighborhood": ANCHOR_DISTANCE, "distance": distance, "shape": "clique"}
     settings: dict[str, Any] = run["options"]
     if distance is None:
         return settings

@@ -24,9 +24,9 @@ _COLLECT = """
 
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
-    source, graph, chosen = revisit(connection, options, runtime)
+    source, graph, chosen, shape = revisit(connection, options, runtime)
     most = options["max_rows"]
-    found = row_instances(graph, most + 1, runtime)
+    found = row_instances(graph, most + 1, runtime, shape)
     statement = _collecting_statement(connection, source)
     rows = (
         row

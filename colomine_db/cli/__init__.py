@@ -44,6 +44,7 @@ def main() -> None:
 for _command in (
     analyses.mine,
     analyses.significant,
+    analyses.multilevel,
     analyses.runs,
     data.load,
     data.example,

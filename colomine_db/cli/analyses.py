@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from colomine_db.cli import flags, output
-from colomine_db.signatures import MINE, SIGNIFICANT, Signature
+from colomine_db.signatures import MINE, MULTILEVEL, SIGNIFICANT, Signature
 
 _SOURCE_HELP = "SOURCE is a CSV file, a dataset's name, or a SELECT of feature and geom."
 _RUN_COLUMNS = ("run_id", "created_at", "analysis", "source", "options", "unit", "rows", "patterns")
@@ -17,7 +17,7 @@ _RUNS = """
 """
 
 
-def _analysis(signature: Signature, shown: tuple[str, ...]) -> click.Command:
+def _analysis(signature: Signature, shown: tuple[str, ...], noun: str = "pattern") -> click.Command:
     """Return the command of an analysis, whose table has the `shown` columns."""
 
     @click.command(
@@ -37,13 +37,17 @@ def _analysis(signature: Signature, shown: tuple[str, ...]) -> click.Command:
         columns = shown
         if any(getattr(row, "samples", 1) > 1 for row in result.rows):
             columns += ("samples", "samples_agreeing")
+        for optional in ("sample", "expected_pi", "p_value"):
+            if optional not in columns and any(getattr(row, optional, None) for row in result.rows):
+                columns += (optional,)
         note = "Not stored." if result.run_id is None else f"Stored as run {result.run_id}."
-        output.write_table(columns, result.rows, "pattern", note)
+        output.write_table(columns, result.rows, noun, note)
 
     return command
 
 
 mine = _analysis(MINE, ("features", "pi", "ratios", "counts"))
+multilevel = _analysis(MULTILEVEL, ("features", "level", "pi", "region_id", "size_index"), "row")
 significant = _analysis(
     SIGNIFICANT, ("features", "direction", "lifetime", "distance", "pi", "expected_pi", "p_value")
 )

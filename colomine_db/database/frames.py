@@ -51,6 +51,10 @@ def measure(connection: Connection, xy: Array, srid: Array) -> tuple[Frame, Arra
     return Frame("metre", None), geodesy.geocentric(degrees)
 
 
+def is_in_degrees(connection: Connection, srid: int) -> bool:
+    return srid != 0 and "+proj=longlat" in _definition(connection, srid)
+
+
 def _definition(connection: Connection, srid: int) -> str:
     table = f"{connection.postgis}.spatial_ref_sys"
     definition = connection.value(f"SELECT concat(proj4text) FROM {table} WHERE srid = $1", srid)

@@ -61,16 +61,16 @@ class Source:
         return int(srids[0]) if srids.min() == srids.max() else None
 
     def in_order_of_id(self) -> "Source":
-        return self._at(np.argsort(self.ids))
+        return self.at(np.argsort(self.ids))
 
     def only(self, kept: Array, cause: str) -> "Source":
         """Skip the instances that are not in a mask."""
         if kept.all():
             return self
         skipped = self.skipped | {cause: int(np.count_nonzero(~kept))}
-        return replace(self._at(np.flatnonzero(kept)), skipped=skipped)
+        return replace(self.at(np.flatnonzero(kept)), skipped=skipped)
 
-    def _at(self, chosen: Array) -> "Source":
+    def at(self, chosen: Array) -> "Source":
         feature, sample = self.feature.at(chosen), self.sample.at(chosen)
         instances = _instances(feature, sample, self.instances.points[chosen])
         return replace(

@@ -18,7 +18,8 @@ _OUTSIDE = "outside the study area"
 
 _CHECK = """
     SELECT sample, ewkb, {postgis}.ST_SRID(shape) AS srid,
-           {postgis}.ST_Dimension(shape) = 2 AS is_area, {postgis}.ST_IsValidReason(shape) AS validity
+           {postgis}.ST_Dimension(shape) = 2 AS is_area,
+           {postgis}.ST_IsValidReason(shape) AS validity
     FROM {rows}, colomine.plain_shape(ewkb) AS shape
     WHERE NOT {postgis}.ST_IsEmpty(shape)"""
 # An edge that is straight in its own system bends in another, so it is cut short first.

@@ -23,6 +23,11 @@ class Instances:
     def totals(self) -> Array:
         return np.bincount(self.feature, minlength=self.feature_count)
 
+    def by_sample(self) -> list[Array]:
+        """Return each sample's instances."""
+        sizes = np.bincount(self.sample, minlength=self.sample_count)
+        return np.split(np.argsort(self.sample, kind="stable"), sizes.cumsum()[:-1])
+
     def of_features(self, features: Array) -> tuple["Instances", Array]:
         """Return the instances of some features, coded by position in it, and their rows here."""
         if len(features) == self.feature_count:

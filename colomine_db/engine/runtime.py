@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from colomine_db.errors import LimitError
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _TASKS_PER_THREAD = 8
 
@@ -126,3 +127,18 @@ class Runtime:
         for other in others:
             other.result()
         self.check()
+
+    def map_alone(
+        self, task: Callable[[Item, "Runtime"], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        """Return each item's result. Each runs on one thread, with a share of the memory."""
+        results: dict[int, Result] = {}
+
+        def run(nth: int) -> None:
+            share = Runtime(1, self.max_memory)
+            share.stop, share._claims = self.stop, {"others": self.max_memory - room}
+            results[nth] = task(items[nth], share)
+
+        room = self.available() // max(1, min(self.threads, len(items)))
+        self.each(run, range(len(items)), worth=len(items))
+        return [results[nth] for nth in range(len(items))]

@@ -1,8 +1,17 @@
 """Sets apart the few points far from all others, which would stretch any area drawn around them."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from colomine_db.engine.kernel import Array
+
+
+class Body(NamedTuple):
+    members: Array  # the points in it
+    position_of: Array  # per member
+    positions: Array  # distinct, by x and then y
 
 
 def core_box(points: Array) -> tuple[Array, Array]:
@@ -13,16 +22,21 @@ def core_box(points: Array) -> tuple[Array, Array]:
     return low, high
 
 
-def split_off_strays(points: Array) -> list[Array]:
-    """Return the indices of distinct positions: the main body, then that of the strays, and so on.
+def split_into_bodies(points: Array) -> Iterator[Body]:
+    """Yield the main body, then that of the strays, then that of their strays, and so on.
 
     Strays lie outside the core box, widened on every side by its own diagonal.
     """
-    groups, rest = [], np.arange(len(points))
+    rest = np.lexsort(points.T[::-1])
     while len(rest):
-        low, high = core_box(points[rest])
+        ordered = points.take(rest, axis=0)
+        is_new = np.append(True, np.any([axis[1:] != axis[:-1] for axis in ordered.T], axis=0))
+        low, high = core_box(ordered.compress(is_new, axis=0))
         margin = np.linalg.norm(high - low)
-        inside = ((points[rest] >= low - margin) & (points[rest] <= high + margin)).all(axis=1)
-        groups.append(rest[inside])
+        inside = np.all(
+            ((low - margin)[:, None] <= ordered.T) & ((high + margin)[:, None] >= ordered.T), axis=0
+        )
+        yield Body(
+            rest[inside], is_new[inside].cumsum() - 1, ordered.compress(is_new & inside, axis=0)
+        )
         rest = rest[~inside]
-    return groups

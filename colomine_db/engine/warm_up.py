@@ -4,8 +4,14 @@ import numpy as np
 
 from colomine_db.engine import metric
 from colomine_db.engine.instances import Instances
-from colomine_db.engine.mining.miner import COUNTERS, Query, mine
+from colomine_db.engine.mining.algorithms import COUNTERS
+from colomine_db.engine.mining.growth import Growth
+from colomine_db.engine.mining.miner import Query, mine
+from colomine_db.engine.mining.rebuilt import Rebuilder
 from colomine_db.engine.neighbors.distance import distance_graph
+from colomine_db.engine.planar.sitemap import map_sites
+from colomine_db.engine.regions.levels import find_levels
+from colomine_db.engine.regions.local import RegionRule
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.levels import run_test
 from colomine_db.engine.significance.nulls import Permutation, Relocation
@@ -16,7 +22,10 @@ from colomine_db.engine.significance.zones import derived_zones, empty_share
 
 def warm_up() -> None:
     _mine()
-    _test_significance()
+    points = np.random.default_rng(0).random((30, 2))
+    instances = Instances(np.arange(30, dtype=np.int32) % 3, np.zeros(30, np.int32), points, 3, 1)
+    _test_significance(instances, Runtime())
+    _find_regions(instances, Runtime())
 
 
 def _mine() -> None:
@@ -30,15 +39,18 @@ def _mine() -> None:
         mine(graph, Query(0.0, algorithm, samples=1), Runtime())
 
 
-def _test_significance() -> None:
-    points, runtime = np.random.default_rng(0).random((30, 2)), Runtime()
-    instances = Instances(np.arange(30, dtype=np.int32) % 3, np.zeros(30, np.int32), points, 3, 1)
+def _test_significance(instances: Instances, runtime: Runtime) -> None:
     sites = sites_of(instances, np.arange(3), ["a", "b", "c"])
     zones, _ = derived_zones(sites, False, runtime)
     empty_share(sites, zones)
     Permutation(sites, 0).one_moved(np.arange(30), 0, [1])
     null = Relocation(sites, 0, "reconstruction", zones, runtime)
     run_test(null, Plan(simulations=1, correction="none"), runtime)
+
+
+def _find_regions(instances: Instances, runtime: Runtime) -> None:
+    sites, rule = map_sites(instances, runtime), RegionRule(2.0, 0.0, 1, "median")
+    find_levels(instances, sites, [0, 1], Rebuilder("connected"), rule, Growth(2, 1), runtime)
 
 
 if __name__ == "__main__":

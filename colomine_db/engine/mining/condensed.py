@@ -68,7 +68,7 @@ class CondensedSearch:
 
     def _branch(self, extensions: Tally, grade: float, known: list[_Found]) -> Visit:
         """Visit a head's prevalent extensions by one feature. `known` holds its supersets."""
-        indexes = participation_index(extensions, self._totals)
+        indexes = participation_index(extensions.patterns, extensions.counts, self._totals)
         # Weak extensions first keep subtrees small; strong ones first raise a moving bar sooner.
         # Among equals, a feature with few partners goes first: without it the rest may be one set.
         features = extensions.patterns[:, -1].tolist()
@@ -126,7 +126,11 @@ class CondensedSearch:
         return needed_participants(self._totals, self.min_pi)
 
     def _grade(self, pattern: Tally) -> float:
-        return float(participation_index(pattern, self._totals)[0]) if self._closed else 1.0
+        return (
+            float(participation_index(pattern.patterns, pattern.counts, self._totals)[0])
+            if self._closed
+            else 1.0
+        )
 
     def _record(self, pattern: Tally, grade: float) -> Tally:
         self._found.append(_Found(_bits(pattern.patterns[0].tolist()), grade))

@@ -18,13 +18,13 @@ def needed_participants(totals: Array, min_pi: float) -> Array:
     return np.maximum(1, np.ceil(totals * (min_pi - 1e-12))).astype(np.int64)
 
 
-def participation_index(tally: Tally, totals: Array) -> Array:
+def participation_index(patterns: Array, counts: Array, totals: Array) -> Array:
     """Return the least share of any feature's instances that take part in each pattern.
 
     Adding a feature never raises it, which is what makes pruning exact
     (Huang, Shekhar and Xiong, 2004).
     """
-    index: Array = (tally.counts / totals[tally.patterns]).min(axis=1)
+    index: Array = (counts / totals[patterns]).min(axis=1)
     return index
 
 

@@ -1,5 +1,6 @@
 """The patterns that a search has found, kept within limits and ranked."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining.counter import Counter, participation_index
 from colomine_db.engine.mining.tally import Tally, weigh_by_sample
+from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import LimitError
 
 _REMEDY = "Raise min_pi, lower max_size, or use keep => 'maximal' or top"
@@ -38,9 +40,12 @@ class _Block(NamedTuple):
 
 
 class Findings:
-    def __init__(self, counter: Counter, samples: int, top: int | None, max_patterns: int):
+    def __init__(
+        self, runtime: Runtime, totals: Array, samples: int, top: int | None, max_patterns: int
+    ):
         self.top = top or np.iinfo(np.int64).max
-        self._counter = counter
+        self._runtime = runtime
+        self._totals = totals
         self._samples = samples
         self._max_patterns = max_patterns
         self._blocks: dict[int, list[_Block]] = defaultdict(list)
@@ -50,16 +55,19 @@ class Findings:
     def __len__(self) -> int:
         return min(self._count, self.top)
 
-    def add(self, tally: Tally) -> None:
-        count, size = tally.patterns.shape
-        self._make_room(count, size)
-        counter = self._counter
-        by_sample = np.zeros((count, self._samples, size), np.int32)
-        if self._samples:
-            nodes, layout = counter.graph.nodes, counter.layout
-            counter.each_span(tally, lambda r: weigh_by_sample(nodes, layout, tally, r, by_sample))
-        index = participation_index(tally, counter.layout.totals)
-        self._blocks[size].append(_Block(tally.patterns, index, tally.counts, by_sample))
+    def add(self, counter: Counter, tally: Tally) -> None:
+        self._make_room(*tally.patterns.shape)
+        self._keep(tally.patterns, tally.counts, sample_counts(counter, tally, self._samples))
+
+    def add_counts(self, patterns: Array, counts: Array, by_sample: Array) -> Array:
+        """Add patterns that were counted apart, and return their indexes."""
+        self._make_room(*patterns.shape)
+        return self._keep(patterns, counts, by_sample)
+
+    def _keep(self, patterns: Array, counts: Array, by_sample: Array) -> Array:
+        index = participation_index(patterns, counts, self._totals)
+        self._blocks[patterns.shape[1]].append(_Block(patterns, index, counts, by_sample))
+        return index
 
     def _make_room(self, count: int, size: int) -> None:
         self._count += count
@@ -72,11 +80,17 @@ class Findings:
         self._bytes += count * (
             _BYTES_PER_PATTERN + size * (_BYTES_PER_MEMBER + 12 * self._samples)
         )
-        self._counter.runtime.claim("patterns", self._bytes, _REMEDY)
+        self._runtime.claim("patterns", self._bytes, _REMEDY)
 
-    def ranked(self) -> Iterator[Pattern]:
-        """Rank now, by index, then size (larger first), then features; and make rows on demand."""
+    def ranked(self, keep: str = "all") -> Iterator[Pattern]:
+        """Rank now, by index, then size (larger first), then features; and make rows on demand.
+
+        `keep` chooses among the patterns added, for searches that cannot do so as they go.
+        """
         blocks = [_merged(self._blocks.pop(size)) for size in sorted(self._blocks, reverse=True)]
+        if keep != "all":
+            blocks = list(_without_subsumed(blocks, keep == "closed", self._runtime))
+            self._count = sum(len(block.pi) for block in blocks)
         if not blocks:
             return iter(())
         order = np.argsort(-np.concatenate([block.pi for block in blocks]), kind="stable")
@@ -93,6 +107,31 @@ class Findings:
                 which.tolist(), (order[: self.top] - firsts[which]).tolist(), strict=True
             )
         )
+
+
+def sample_counts(counter: Counter, tally: Tally, samples: int) -> Array:
+    """Return the participants per pattern, sample and feature."""
+    counts = np.zeros((len(tally.patterns), samples, tally.patterns.shape[1]), np.int32)
+    if samples:
+        nodes, layout = counter.graph.nodes, counter.layout
+        counter.each_span(tally, lambda rows: weigh_by_sample(nodes, layout, tally, rows, counts))
+    return counts
+
+
+def _without_subsumed(blocks: list[_Block], same_index: bool, runtime: Runtime) -> Iterator[_Block]:
+    """Drop each pattern that has a superset, or one with the same index. Larger ones come first."""
+    holders: dict[tuple[float, int], set[int]] = defaultdict(set)  # by index and feature
+    numbers = itertools.count()
+    for block in blocks:
+        runtime.check()
+        is_kept = np.empty(len(block.pi), np.bool_)
+        for row, features in enumerate(block.features.tolist()):
+            own = [holders[block.pi[row] * same_index, feature] for feature in features]
+            is_kept[row] = not set.intersection(*own)
+            number = next(numbers)
+            for holder in own if is_kept[row] else ():
+                holder.add(number)
+        yield _Block(*(column[is_kept] for column in block))
 
 
 def _merged(blocks: list[_Block]) -> _Block:

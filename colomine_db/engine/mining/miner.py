@@ -3,25 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from colomine_db.engine.mining.algorithms import COUNTERS
 from colomine_db.engine.mining.condensed import CondensedSearch
-from colomine_db.engine.mining.counter import Counter, needed_participants
+from colomine_db.engine.mining.counter import needed_participants
 from colomine_db.engine.mining.findings import Findings, Pattern
-from colomine_db.engine.mining.join import JoinCounter
-from colomine_db.engine.mining.joinless import JoinlessCounter
 from colomine_db.engine.mining.levelwise import walk_levels
 from colomine_db.engine.mining.pairs import prevalent_pairs
 from colomine_db.engine.mining.tally import lay_out
 from colomine_db.engine.mining.top import find_best
-from colomine_db.engine.mining.witness import WitnessCounter
 from colomine_db.engine.neighbors.graph import Graph
 from colomine_db.engine.runtime import Runtime
 from colomine_db.options import ALGORITHM, KEEP, MAX_PATTERNS
-
-COUNTERS: dict[str, type[Counter]] = {
-    "witness": WitnessCounter,
-    "joinless": JoinlessCounter,
-    "join": JoinCounter,
-}
 
 
 @dataclass(frozen=True)
@@ -43,7 +35,7 @@ def mine(graph: Graph, query: Query, runtime: Runtime) -> tuple[Iterator[Pattern
     needed = needed_participants(layout.totals, query.min_pi)
     pairs = prevalent_pairs(graph, layout, needed, runtime)
     counter = COUNTERS[query.algorithm](graph, layout, runtime)
-    findings = Findings(counter, query.samples, query.top, query.max_patterns)
+    findings = Findings(runtime, layout.totals, query.samples, query.top, query.max_patterns)
     max_size, closed = query.max_size or len(needed), query.keep == "closed"
     if query.top and query.keep != "maximal":
         find_best(counter, pairs, findings, query.min_pi, max_size, closed)
@@ -53,7 +45,7 @@ def mine(graph: Graph, query: Query, runtime: Runtime) -> tuple[Iterator[Pattern
             if query.keep == "all"
             else CondensedSearch(counter, pairs, query.min_pi, max_size, closed)
         ):
-            findings.add(tally)
+            findings.add(counter, tally)
     statistics = {
         "patterns": len(findings),
         "nodes": len(graph.nodes.feature),

@@ -22,7 +22,7 @@ def find_best(
 ) -> None:
     """Add patterns to `findings` until its best `top` are the best of all, or of the closed."""
     top, totals = findings.top, counter.layout.totals
-    pair_indexes = participation_index(pairs, totals)
+    pair_indexes = participation_index(pairs.patterns, pairs.counts, totals)
     # Each pair is a pattern, and each distinct index among them is that of a closed one.
     floors = np.unique(pair_indexes) if closed else np.sort(pair_indexes)
     bar = max(min_pi, floors[-top]) if len(floors) >= top else min_pi
@@ -30,7 +30,7 @@ def find_best(
     ranks: list[Rank] = []
     best_indexes: list[float] = []
     for pattern in search:
-        findings.add(pattern)
+        findings.add(counter, pattern)
         ranks.append(_rank(counter, pattern))
         heapq.heappush(best_indexes, -ranks[-1][0])
         if len(best_indexes) > top:
@@ -39,7 +39,7 @@ def find_best(
             search.min_pi = max(search.min_pi, best_indexes[0])
     if not closed:
         for pattern in _best_subsets(counter, ranks, top):
-            findings.add(pattern)
+            findings.add(counter, pattern)
 
 
 def _best_subsets(counter: Counter, queue: list[Rank], top: int) -> Iterator[Tally]:
@@ -70,4 +70,8 @@ def _best_subsets(counter: Counter, queue: list[Rank], top: int) -> Iterator[Tal
 
 def _rank(counter: Counter, pattern: Tally) -> Rank:
     features = tuple(sorted(pattern.patterns[0].tolist()))
-    return -float(participation_index(pattern, counter.layout.totals)[0]), -len(features), features
+    return (
+        -float(participation_index(pattern.patterns, pattern.counts, counter.layout.totals)[0]),
+        -len(features),
+        features,
+    )

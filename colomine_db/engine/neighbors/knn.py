@@ -9,7 +9,7 @@ from colomine_db.engine.instances import Instances
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.neighbors.graph import Graph, Nodes
 from colomine_db.engine.neighbors.grid import place_on_grid, points_by_node
-from colomine_db.engine.neighbors.pairs import claim_pairs, link_nodes
+from colomine_db.engine.neighbors.pairs import claim_pairs, link_nodes, pairs_of_members
 from colomine_db.engine.runtime import Runtime
 
 _FETCHED_AT_ONCE = 2**17
@@ -35,17 +35,7 @@ def knn_graph(instances: Instances, k: int, features: Array, runtime: Runtime) -
 def knn_pairs(instances: Instances, k: int, runtime: Runtime) -> Array:
     """Return every pair of neighbouring instances, of any features."""
     nodes, pairs = _mutual_nodes(instances, k, runtime)
-    stacked = np.flatnonzero(nodes.weight > 1)
-    pairs = np.concatenate([pairs, np.column_stack([stacked, stacked])])
-    products = nodes.weight[pairs[:, 0]] * nodes.weight[pairs[:, 1]]
-    claim_pairs(runtime, 2 * int(products.sum()), _REMEDY)
-    members = np.argsort(nodes.of_instance)
-    first_member = np.cumsum(nodes.weight) - nodes.weight
-    pairs = np.repeat(pairs, products, axis=0)
-    nth = np.arange(len(pairs)) - np.repeat(np.cumsum(products) - products, products)
-    places = first_member[pairs] + np.column_stack(np.divmod(nth, nodes.weight[pairs[:, 1]]))
-    found: Array = members[places[places[:, 0] < places[:, 1]]]
-    return found
+    return pairs_of_members(nodes.of_instance, pairs, runtime, _REMEDY)
 
 
 def _mutual_nodes(instances: Instances, k: int, runtime: Runtime) -> tuple[Nodes, Array]:

@@ -28,10 +28,32 @@ def graph_of_pairs(instances: Instances, pairs: Array) -> Graph:
 def link_nodes(nodes: Nodes, pairs: Array) -> Graph:
     """Return the graph of pairs of nodes, each given once."""
     pairs = pairs[nodes.feature[pairs[:, 0]] != nodes.feature[pairs[:, 1]]]
+    count = len(nodes.feature)
+    return Graph(nodes, *adjacency(count, pairs), np.empty((count, 0)), Reach(0.0, 0.0, 0.0))
+
+
+def adjacency(count: int, pairs: Array) -> tuple[Array, Array]:
+    """Return the offsets and the entries of each end's sorted list of its partners."""
     arcs = pairs.astype(np.uint64).ravel()
     arcs <<= np.uint64(32)
-    arcs |= pairs[:, ::-1].ravel()
+    arcs |= pairs[:, ::-1].astype(np.uint32).ravel()
     arcs.sort()
-    count = len(nodes.feature)
     offsets = np.searchsorted(arcs, np.arange(count + 1, dtype=np.uint64) << np.uint64(32))
-    return Graph(nodes, offsets, arcs.astype(np.uint32), np.empty((count, 0)), Reach(0.0, 0.0, 0.0))
+    return offsets, arcs.astype(np.uint32)
+
+
+def pairs_of_members(group_of: Array, links: Array, runtime: Runtime, remedy: str) -> Array:
+    """Return each pair of items that share a group, or whose groups are linked."""
+    sizes = np.bincount(group_of)
+    shared = np.flatnonzero(sizes > 1)
+    links = np.concatenate([np.sort(links, axis=1), np.column_stack([shared, shared])])
+    products = sizes[links[:, 0]] * sizes[links[:, 1]]
+    claim_pairs(runtime, 2 * int(products.sum()), remedy)
+    members, places = np.argsort(group_of), (np.cumsum(sizes) - sizes)[links]
+    if len(shared):
+        nth = np.arange(products.sum()) - np.repeat(np.cumsum(products) - products, products)
+        within = np.divmod(nth, np.repeat(sizes[links[:, 1]], products))
+        places = np.repeat(places, products, axis=0) + np.column_stack(within)
+        places = places.compress(places[:, 0] < places[:, 1], axis=0)
+    found: Array = members[places]
+    return found

@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from colomine_db.engine.kernel import Array, inlined, is_raised, kernel
-from colomine_db.engine.neighbors.graph import lower_bound
-from colomine_db.engine.significance.forest import (
+from colomine_db.engine.forest import (
     Forest,
     Sieve,
     find_nearest,
@@ -21,6 +19,8 @@ from colomine_db.engine.significance.forest import (
     skip_subtree,
     squared_gap,
 )
+from colomine_db.engine.kernel import Array, inlined, is_raised, kernel
+from colomine_db.engine.neighbors.graph import lower_bound
 
 _NODE, _DEPTH, _NEXT, _END = range(4)
 

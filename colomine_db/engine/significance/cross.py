@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from colomine_db.engine.forest import Forest, Sieve, find_nearest, new_sieve, plant
 from colomine_db.engine.kernel import Array, kernel
 from colomine_db.engine.neighbors.graph import lower_bound
-from colomine_db.engine.significance.forest import Forest, Sieve, find_nearest, new_sieve, plant
 from colomine_db.engine.significance.sites import Sites
 
 

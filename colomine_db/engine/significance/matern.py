@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colomine_db.engine.kernel import Array
-from colomine_db.engine.significance.window import Window, area_of, covers, uniform_points
+from colomine_db.engine.window import Window, area_of, covers, uniform_points
 
 _MOST_FITTED_POINTS = 1000  # random thinning leaves K as it is
 _UNIFORM_PATTERNS = 39

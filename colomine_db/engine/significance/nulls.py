@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
+from colomine_db.engine.draws import stream
 from colomine_db.engine.kernel import Array, kernel
 from colomine_db.engine.runtime import Runtime
-from colomine_db.engine.significance.draws import stream
 from colomine_db.engine.significance.matern import fit_matern, matern_points
 from colomine_db.engine.significance.reconstruction.stages import Reconstruction
 from colomine_db.engine.significance.sites import Sites
-from colomine_db.engine.significance.window import Window, area_of, uniform_points
 from colomine_db.engine.significance.zones import Zone
+from colomine_db.engine.window import Window, area_of, uniform_points
 from colomine_db.errors import InputError
 
 Figures = dict[str, float]

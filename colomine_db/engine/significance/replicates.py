@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from colomine_db.engine.forest import Forest, plant
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime, spoken_duration
 from colomine_db.engine.significance.critical import count_cliques
 from colomine_db.engine.significance.cross import count_pairs
-from colomine_db.engine.significance.forest import Forest, plant
 from colomine_db.engine.significance.nulls import NullModel
 from colomine_db.engine.significance.plan import Plan
 from colomine_db.engine.significance.sites import Sites

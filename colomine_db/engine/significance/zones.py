@@ -1,6 +1,6 @@
 """The areas within which a null model moves points: given by the user, or derived from the data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,20 +8,20 @@ import numpy as np
 from colomine_db.engine.instances import Instances
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.metric import is_geocentric
+from colomine_db.engine.planar.sitemap import is_collinear
 from colomine_db.engine.projection import Plane, local_plane
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.sites import Sites
-from colomine_db.engine.significance.window import (
+from colomine_db.engine.strays import split_into_bodies
+from colomine_db.engine.window import (
     Window,
     area_of,
     covers,
     uniform_points,
     window_of,
 )
-from colomine_db.engine.strays import split_off_strays
 
 _TOO_WIDE = "Give the source a sample column with a region each, or use the permutation null."
-_THINNEST = 1e-6  # width over length, below which points count as collinear
 # Of the extent, for points on the boundary. On the ground, short chords stand in for its curves.
 _EDGE_TOLERANCE, _CURVED_EDGE_TOLERANCE = 1e-9, 1e-6
 _EMPTINESS_PROBES = 200
@@ -52,10 +52,9 @@ def inside_areas(instances: Instances, areas: Mapping[int, Area]) -> Array:
     """Return a mask of the instances that lie in their sample's area."""
     inside = np.zeros(len(instances), np.bool_)
     share = _CURVED_EDGE_TOLERANCE if is_geocentric(instances.points) else _EDGE_TOLERANCE
-    order = np.argsort(instances.sample, kind="stable")
-    firsts = np.searchsorted(instances.sample[order], np.arange(instances.sample_count + 1))
+    by_sample = instances.by_sample()
     for sample, area in areas.items():
-        rows, bounds = order[firsts[sample] : firsts[sample + 1]], area.window.bounds
+        rows, bounds = by_sample[sample], area.window.bounds
         tolerance = share * np.ptp(bounds, axis=0).max() + np.spacing(abs(bounds).max())
         inside[rows] = covers(area.window, area.plane.project(instances.points[rows]), tolerance)
     return inside
@@ -73,32 +72,19 @@ def derived_zones(sites: Sites, rectangles: bool, runtime: Runtime) -> tuple[lis
     """Return each sample's convex hull or rectangle, its strays' too, and the number of strays."""
     zones, strays = [], 0
     for sample in range(sites.sample_count):
-        for nth, (places, position_of, points) in enumerate(_bodies(sites, sample)):
+        first, end = sites.first_place[sample : sample + 2]
+        for nth, (members, position_of, points) in enumerate(
+            split_into_bodies(sites.places[first:end])
+        ):
             runtime.check()
             strays += len(points) if nth else 0
             plane = local_plane(points, _TOO_WIDE)
             xy = plane.project(points)
-            if _has_area(xy):
+            if not is_collinear(xy):
                 ring, corners = _rectangle(xy) if rectangles else _hull(xy)
-                area = Area(plane, window_of([ring], runtime))
+                area, places = Area(plane, window_of([ring], runtime)), first + members
                 zones.append(Zone(area, sample, places, places[np.isin(position_of, corners)]))
     return zones, strays
-
-
-def _bodies(sites: Sites, sample: int) -> Iterator[tuple[Array, Array, Array]]:
-    """Yield a sample's main body, then its strays: places, the position of each, and positions."""
-    first, end = sites.first_place[sample : sample + 2]
-    positions, position_of = np.unique(sites.places[first:end], axis=0, return_inverse=True)
-    for body in split_off_strays(positions):
-        members = np.flatnonzero(np.isin(position_of, body))
-        yield first + members, np.searchsorted(body, position_of[members]), positions[body]
-
-
-def _has_area(xy: Array) -> bool:
-    along = int(np.argmax(np.ptp(xy, axis=0)))
-    origin = xy[xy[:, along].argmin()]
-    (right, up), (x, y) = xy[xy[:, along].argmax()] - origin, (xy - origin).T
-    return bool(np.abs(x * up - y * right).max() > _THINNEST * (right**2 + up**2))
 
 
 def _rectangle(xy: Array) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colomine_db.engine.kernel import Array, inlined
-from colomine_db.engine.significance.window import Window, area_of, covers
+from colomine_db.engine.window import Window, area_of, covers
 
 _RESOLUTION = 64
 _BLURS = (1 / 40, 1 / 20, 1 / 10, 1 / 5)  # standard deviations, in roots of the window's area

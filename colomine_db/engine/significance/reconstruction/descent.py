@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from colomine_db.engine.draws import below, in_unit_disc, kernel_state, uniform
 from colomine_db.engine.kernel import Array, inlined, is_raised, kernel
-from colomine_db.engine.significance.draws import below, in_unit_disc, kernel_state, uniform
 from colomine_db.engine.significance.reconstruction import far as far_field
 from colomine_db.engine.significance.reconstruction import near as near_field
 from colomine_db.engine.significance.reconstruction.border import (
@@ -27,7 +27,7 @@ from colomine_db.engine.significance.reconstruction.voids import (
     try_voids,
     weigh_voids,
 )
-from colomine_db.engine.significance.window import Window, area_of, contains, draw_point
+from colomine_db.engine.window import Window, area_of, contains, draw_point
 
 MOST_SWEEPS = 150
 # The mean squared error, in sampling variances. It is well under 1 because the descent comes from

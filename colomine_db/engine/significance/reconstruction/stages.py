@@ -11,7 +11,7 @@ import numpy as np
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.significance.reconstruction.border import exposure_raster
 from colomine_db.engine.significance.reconstruction.descent import Stage
-from colomine_db.engine.significance.window import Window
+from colomine_db.engine.window import Window
 
 _THINNING = 4
 _LEAST_THINNED = 100

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colomine_db.engine.kernel import Array, inlined, lowest_bit
-from colomine_db.engine.significance.window import Window, area_of, covers
+from colomine_db.engine.window import Window, area_of, covers
 
 Place = tuple[float, float]
 

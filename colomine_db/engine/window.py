@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from colomine_db.engine.draws import kernel_state, uniform
 from colomine_db.engine.kernel import Array, inlined, kernel
 from colomine_db.engine.neighbors.graph import lower_bound
 from colomine_db.engine.runtime import Runtime
-from colomine_db.engine.significance.draws import kernel_state, uniform
 
 _BYTES_PER_SIDE = 120
 

@@ -1,0 +1,115 @@
+"""Spells out global and local patterns, with their regions as polygons, and stores them."""
+
+import struct
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from colomine_db.database import frames
+from colomine_db.database.connection import Connection, Row, chunked
+from colomine_db.database.source import Source
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.regions.levels import Tried
+from colomine_db.engine.regions.local import Region
+
+_REGIONS_PER_STATEMENT = 200
+_POLYGON = 3
+
+# Rings that are simple in the local plane can graze each other in the source's own system.
+_POLYGONS = """
+    SELECT {postgis}.ST_Multi(CASE WHEN {postgis}.ST_IsValid(outline, 0) THEN outline
+        ELSE {postgis}.ST_CollectionExtract({postgis}.ST_MakeValid(outline), 3) END)::text AS geom
+    FROM unnest($1) WITH ORDINALITY AS given (wkb, nth),
+         {postgis}.ST_GeomFromWKB(wkb, $2::int) AS outline
+    ORDER BY nth"""
+
+
+class LevelRows:
+    """Collects the rows of `pattern` and `region`, sample by sample."""
+
+    def __init__(self, connection: Connection, source: Source):
+        self._connection = connection
+        self._srid = frames.WGS84 if source.srid is None else source.srid
+        self._is_in_degrees = frames.is_in_degrees(connection, self._srid)
+        self.patterns: list[Row] = []
+        self._regions: list[list[Row]] = []
+
+    def add(
+        self, sample: Source, tried: list[Tried], chance: dict[tuple[int, ...], tuple[float, float]]
+    ) -> None:
+        found = [each for each in tried if each.level]
+        outlines = self._outlines(sample, [region for each in found for region in each.regions])
+        for each in found:
+            expected_pi, p_value = chance.get(each.features, (None, None))
+            self.patterns.append(
+                {
+                    "sample": sample.sample.names[0] or None,
+                    "features": [sample.feature.names[feature] for feature in each.features],
+                    "size": len(each.features),
+                    "level": each.level,
+                    "pi": each.pi,
+                    "ratios": (each.counts / each.totals).tolist(),
+                    "counts": each.counts.tolist(),
+                    "expected_pi": expected_pi,
+                    "p_value": p_value,
+                }
+            )
+            self._regions.append([_region_row(region, next(outlines)) for region in each.regions])
+
+    def number(self, run_id: int | None) -> None:
+        """Sort the patterns by size, features and sample, and give every row its ids."""
+        both = sorted(
+            zip(self.patterns, self._regions, strict=True),
+            key=lambda own: (own[0]["size"], own[0]["features"]),
+        )
+        self.patterns, self._regions = [own[0] for own in both], [own[1] for own in both]
+        region_ids = count(1)
+        for pattern_id, (pattern, regions) in enumerate(both, 1):
+            pattern |= {"run_id": run_id, "pattern_id": pattern_id}
+            for region in regions:
+                region |= {
+                    "run_id": run_id,
+                    "pattern_id": pattern_id,
+                    "region_id": next(region_ids),
+                }
+
+    def store(self) -> None:
+        self._connection.insert_rows("pattern", self.patterns)
+        self._connection.insert_rows("region", (row for own in self._regions for row in own))
+
+    def returned(self) -> Iterator[Row]:
+        """Yield a row per global pattern and per region, whose own index replaces the sample's."""
+        for pattern, regions in zip(self.patterns, self._regions, strict=True):
+            yield from (pattern | region for region in regions or [{}])
+
+    def _outlines(self, sample: Source, regions: list[Region]) -> Iterator[str]:
+        if not regions:
+            return
+        xy = sample.geometries.xy[sample.row]
+        if sample.srid != self._srid:
+            xy = frames.restore(self._connection, sample.frame, sample.instances.points, self._srid)
+        statement = _POLYGONS.format(postgis=self._connection.postgis)
+        for batch in chunked(regions, _REGIONS_PER_STATEMENT):
+            polygons = [self._wkb([xy[ring] for ring in region.rings]) for region in batch]
+            yield from (
+                row["geom"] for row in self._connection.rows(statement, polygons, self._srid)
+            )
+
+    def _wkb(self, rings: list[Array]) -> bytes:
+        longitudes = rings[0][:, 0]
+        crosses_antimeridian = self._is_in_degrees and np.ptp(longitudes) > 180 > np.ptp(
+            longitudes % 360
+        )
+        parts = [struct.pack("<BII", 1, _POLYGON, len(rings))]
+        for ring in rings:
+            closed = np.concatenate([ring, ring[:1]]).astype("<f8")
+            if crosses_antimeridian:
+                closed[:, 0] %= 360
+            parts += [struct.pack("<I", len(closed)), closed.tobytes()]
+        return b"".join(parts)
+
+
+def _region_row(region: Region, geom: str) -> Row:
+    counts = {"counts": region.counts.tolist(), "totals": region.totals.tolist()}
+    return {"pi": region.pi, "size_index": region.size_index, **counts, "geom": geom}

@@ -1,0 +1,17 @@
+"""The counter for each shape and algorithm."""
+
+from colomine_db.engine.mining.connected import ConnectedCounter
+from colomine_db.engine.mining.counter import Counter
+from colomine_db.engine.mining.join import JoinCounter
+from colomine_db.engine.mining.joinless import JoinlessCounter
+from colomine_db.engine.mining.witness import WitnessCounter
+
+COUNTERS: dict[str, type[Counter]] = {
+    "witness": WitnessCounter,
+    "joinless": JoinlessCounter,
+    "join": JoinCounter,
+}
+
+
+def counter_for(shape: str, algorithm: str) -> type[Counter]:
+    return ConnectedCounter if shape == "connected" else COUNTERS[algorithm]

@@ -1,0 +1,59 @@
+"""Links between sites that need no distance: Delaunay, adaptive and natural."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from colomine_db.engine.instances import Instances
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.neighbors.graph import Graph, number_nodes
+from colomine_db.engine.neighbors.natural import natural_links
+from colomine_db.engine.neighbors.pairs import link_nodes, pairs_of_members
+from colomine_db.engine.planar.mesh import Mesh, Triangulator, mean_plus_deviation, mesh_of
+from colomine_db.engine.planar.sitemap import EPSILON, SiteMap
+from colomine_db.engine.planar.triangulate import triangulate
+from colomine_db.engine.runtime import Runtime
+
+STACKED_REMEDY = "Select fewer rows on each spot"
+
+
+def _adaptive_links(mesh: Mesh, runtime: Runtime) -> Array:
+    """Drop the edges that are long for the whole, then those that are long for either end."""
+    is_short = mesh.lengths <= mean_plus_deviation(mesh.lengths) * (1 + EPSILON)
+    edges, lengths = mesh.edges[is_short], mesh.lengths[is_short]
+    ends, twice = edges.ravel(), np.repeat(lengths, 2)
+    degree = np.maximum(np.bincount(ends), 1)
+    mean = np.bincount(ends, twice) / degree
+    limit = mean + np.sqrt(np.bincount(ends, (twice - mean[ends]) ** 2) / degree)
+    return edges.compress(lengths <= limit[edges].min(axis=1) * (1 + EPSILON), axis=0)
+
+
+LINKERS: dict[str, Callable[[Mesh, Runtime], Array]] = {
+    "delaunay": lambda mesh, runtime: mesh.edges,
+    "adaptive": _adaptive_links,
+    "natural": natural_links,
+}
+
+
+def link_sites(
+    sites: SiteMap,
+    among: Array,
+    rule: str,
+    runtime: Runtime,
+    triangulator: Triangulator = triangulate,
+) -> Array:
+    """Return the linked pairs among some sites, given in order, as if there were no others."""
+    links = [
+        body[LINKERS[rule](mesh_of(sites.xy.take(body, axis=0), runtime, triangulator), runtime)]
+        for body in sites.by_body(among)
+    ]
+    return np.concatenate(links)
+
+
+def graph_of_links(instances: Instances, site_of: Array, links: Array, runtime: Runtime) -> Graph:
+    """A node is a feature on a site. Nodes are neighbours on one site, or on two linked ones."""
+    keys = site_of * instances.feature_count + instances.feature
+    _, delegates, merged = np.unique(keys, return_index=True, return_inverse=True)
+    nodes, node_of_merged = number_nodes(instances, delegates, merged)
+    pairs = pairs_of_members(site_of[delegates], links, runtime, STACKED_REMEDY)
+    return link_nodes(nodes, node_of_merged[pairs])

@@ -1,0 +1,203 @@
+"""Natural neighbours (Liu, Liu and Cai, 2019): a site's neighbours end where the density changes.
+
+CN is the sites within a limit, by shells of equal distance. A shell that has fewer sites between
+it and the centre than the one before is a breakpoint. DN ends at the first breakpoint, and HN at
+the first whose members share no DN with the centre. NN is the part of HN that is mutual.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array, Span, inlined, is_raised, kernel
+from colomine_db.engine.neighbors.outward import Walk, new_walk, next_nearest, start_walk
+from colomine_db.engine.neighbors.pairs import adjacency
+from colomine_db.engine.planar.mesh import Mesh, mean_plus_deviation
+from colomine_db.engine.planar.sitemap import EPSILON
+from colomine_db.engine.runtime import Runtime
+
+_MOST_SHELLS = 100  # evenly spaced sites on a line never break, and would cost cubic time
+_SITES_PER_TASK = 4096
+_BYTES_PER_MEMBER = 12
+
+
+class Lists(NamedTuple):
+    """Site p's list is `members[offsets[p]:offsets[p + 1]]`, nearest first."""
+
+    offsets: Array
+    members: Array
+    opens_shell: Array
+
+
+class _Scan(NamedTuple):
+    """One thread's scratch: the current site's CN so far, and who is in its DN."""
+
+    members: Array
+    opens_shell: Array
+    right: Array
+    up: Array
+    marked_by: Array
+
+
+def natural_links(mesh: Mesh, runtime: Runtime) -> Array:
+    """Return the pairs of sites that are each in the other's NN."""
+    _, lists, is_natural = natural_neighbors(mesh, runtime)
+    links = np.empty((np.count_nonzero(is_natural), 2), np.int64)
+    return links[: _list_mutual(lists, is_natural, links)]
+
+
+def natural_neighbors(mesh: Mesh, runtime: Runtime) -> tuple[Lists, Lists, Array]:
+    """Return every site's DN and HN, and a mask of the members of HN that are in NN."""
+    count = len(mesh.xy)
+    walkways, limit = adjacency(count, mesh.ends), mean_plus_deviation(mesh.lengths) * (1 + EPSILON)
+    tasks = runtime.split(np.arange(count + 1), _SITES_PER_TASK)
+
+    def scan_all(direct: Lists) -> Lists:
+        parts: dict[int, tuple[Array, Array]] = {}
+        offsets = np.zeros(count + 1, np.int64)
+
+        def scan(sites: range) -> None:
+            at, room = sites.start, count + 16 * len(sites)
+            while at < sites.stop:
+                walk, scratch = new_walk(mesh.xy, *walkways), _new_scan(count)
+                out = Lists(offsets, np.empty(room, np.uint32), np.empty(room, np.bool_))
+                first, span = at, (at, sites.stop)
+                at, size = _scan_sites(walk, scratch, span, limit, direct, out, runtime.stop)
+                runtime.check()
+                parts[first] = out.members[:size].copy(), out.opens_shell[:size].copy()
+                held = len(direct.members) + sum(len(own) for own, _ in list(parts.values()))
+                runtime.claim("natural neighbours", held * _BYTES_PER_MEMBER, "Select fewer rows")
+
+        runtime.each(scan, tasks)
+        members, opens = zip(*(parts[first] for first in sorted(parts)), strict=True)
+        return Lists(offsets.cumsum(), np.concatenate(members), np.concatenate(opens))
+
+    direct = scan_all(Lists(np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0, np.bool_)))
+    lists = scan_all(direct)
+    is_natural = np.zeros(len(lists.members), np.bool_)
+
+    def accept(sites: range) -> None:
+        _accept(
+            lists, (sites.start, sites.stop), np.zeros(count, np.uint32), is_natural, runtime.stop
+        )
+
+    runtime.each(accept, tasks)
+    return direct, lists, is_natural
+
+
+def _new_scan(count: int) -> _Scan:
+    members, opens_shell = np.empty(count, np.uint32), np.empty(count, np.bool_)
+    return _Scan(members, opens_shell, np.empty(count), np.empty(count), np.zeros(count, np.uint32))
+
+
+@kernel
+def _scan_sites(
+    walk: Walk, scan: _Scan, sites: Span, limit: float, direct: Lists, out: Lists, stop: Array
+) -> Span:
+    """Write HN or, while `direct` is empty, DN. Return the site that did not fit, and the size."""
+    written = 0
+    for site in range(sites[0], sites[1]):
+        if len(direct.offsets):
+            _mark(direct, site, scan.marked_by)
+        size = _scan_site(walk, scan, site, limit, direct, stop)
+        if written + size > len(out.members) or is_raised(stop):
+            return site, written
+        for i in range(size):
+            out.members[written + i], out.opens_shell[written + i] = (
+                scan.members[i],
+                scan.opens_shell[i],
+            )
+        out.offsets[site + 1] = size
+        written += size
+    return sites[1], written
+
+
+@inlined
+def _scan_site(walk: Walk, scan: _Scan, site: int, limit: float, direct: Lists, stop: Array) -> int:
+    """Fetch CN shell by shell, only as far as the breakpoint that ends it, and return that size."""
+    start_walk(walk, site)
+    other, distance = next_nearest(walk, site)
+    size, last_count = 0, -1
+    for _ in range(_MOST_SHELLS):
+        first, count, reach = size, 0, limit
+        while distance <= reach and not is_raised(stop):
+            scan.members[size], scan.opens_shell[size] = other, size == first
+            count = max(count, _count_between(walk.xy, scan, site, size))
+            size, reach = size + 1, min(limit, distance * (1 + EPSILON))
+            other, distance = next_nearest(walk, site)
+        if size == first:
+            break
+        if count < last_count and not _shares_any(
+            direct, scan.members[first:size], site, scan.marked_by
+        ):
+            return first
+        last_count = count
+    return size
+
+
+@inlined
+def _count_between(xy: Array, scan: _Scan, site: int, nth: int) -> int:
+    """Count the sites in the circle whose diameter joins the centre to its nth nearest.
+
+    They are all nearer than that, so they have been fetched.
+    """
+    other = scan.members[nth]
+    right, up = xy[other, 0] - xy[site, 0], xy[other, 1] - xy[site, 1]
+    scan.right[nth], scan.up[nth] = right, up
+    bound, count = -EPSILON * (right * right + up * up), 0
+    for i in range(nth):
+        count += scan.right[i] * (scan.right[i] - right) + scan.up[i] * (scan.up[i] - up) < bound
+    return count
+
+
+@inlined
+def _mark(lists: Lists, site: int, marked_by: Array) -> None:
+    for member in lists.members[lists.offsets[site] : lists.offsets[site + 1]]:
+        marked_by[member] = site + 1
+
+
+@inlined
+def _shares_any(lists: Lists, others: Array, site: int, marked_by: Array) -> bool:
+    """Tell whether the list of any of some others has a member that the site marked."""
+    shares = False
+    if len(lists.offsets):
+        for other in others:
+            for member in lists.members[lists.offsets[other] : lists.offsets[other + 1]]:
+                shares |= marked_by[member] == site + 1
+    return shares
+
+
+@inlined
+def _position(lists: Lists, site: int, wanted: int) -> int:
+    for at in range(lists.offsets[site], lists.offsets[site + 1]):
+        if lists.members[at] == wanted:
+            return at
+    return -1
+
+
+@kernel
+def _accept(lists: Lists, sites: Span, marked_by: Array, is_natural: Array, stop: Array) -> None:
+    """Accept mutual members that share another, to the end of the first shell with a rejection."""
+    for site in range(sites[0], sites[1]):
+        _mark(lists, site, marked_by)
+        rejected = False
+        for at in range(lists.offsets[site], lists.offsets[site + 1]):
+            if (rejected and lists.opens_shell[at]) or is_raised(stop):
+                break
+            is_mutual = _position(lists, lists.members[at], site) >= 0
+            is_natural[at] = is_mutual and _shares_any(
+                lists, lists.members[at : at + 1], site, marked_by
+            )
+            rejected |= not is_natural[at]
+
+
+@kernel
+def _list_mutual(lists: Lists, is_natural: Array, links: Array) -> int:
+    count = 0
+    for site in range(len(lists.offsets) - 1):
+        for at in range(lists.offsets[site], lists.offsets[site + 1]):
+            other = lists.members[at]
+            if is_natural[at] and other > site and is_natural[_position(lists, other, site)]:
+                links[count, 0], links[count, 1] = site, other
+                count += 1
+    return count

@@ -1,0 +1,1 @@
+"""Sites in a plane and their triangulation, under one set of rules for awkward input."""

@@ -1,0 +1,161 @@
+"""Delaunay triangulation by insertion and flips (Lawson, 1977), inside a far enclosing triangle.
+
+Qhull and GEOS take ten times as long, and every candidate pattern needs a triangulation of its own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array, inlined, is_raised, kernel
+from colomine_db.engine.runtime import Runtime
+
+# So far that it hides only slivers on the hull, which are flat enough to be deleted anyway.
+_ENCLOSURE = 1e8 * np.array([[np.cos(turn), np.sin(turn)] for turn in (0.3, 2.4, 4.5)])
+_ROUNDING = 2e-15  # bounds the relative error of the in-circle determinant
+_ROUND_RATIO = 8
+
+
+class _Triangles(NamedTuple):
+    """Half-edge 3t + i of triangle t runs anticlockwise from `origin[3t + i]` to the next."""
+
+    xy: Array
+    origin: Array
+    twin: Array
+    stack: Array
+
+
+def triangulate(xy: Array, runtime: Runtime) -> Array:
+    """Return the triangles of distinct points, not all on a line. Near ones should be adjacent."""
+    count, centred = len(xy), xy - (xy.min(axis=0) + xy.max(axis=0)) / 2
+    # On a grid of 2**-51 differences are exact, and so is the sign of every orientation.
+    scaled = np.rint(centred / np.abs(centred).max() * 2.0**51) / 2.0**51
+    origin, twin = np.empty((2, 6 * count + 3), np.int32)
+    origin[:3], twin[:3] = count + np.arange(3), -1
+    mesh = _Triangles(np.concatenate([scaled, _ENCLOSURE]), origin, twin, np.empty_like(origin))
+    _insert_all(mesh, _in_rounds(count), runtime.stop)
+    runtime.check()
+    triangles = origin.reshape(-1, 3)
+    return triangles[
+        (triangles[:, 0] < count) & (triangles[:, 1] < count) & (triangles[:, 2] < count)
+    ]
+
+
+def _in_rounds(count: int) -> Array:
+    """Sparse rounds first keep the flips few, and the given order within each keeps walks short."""
+    rounds, rest = [], np.arange(count)
+    while len(rest) > _ROUND_RATIO:
+        rounds.append(np.delete(rest, slice(None, None, _ROUND_RATIO)))
+        rest = rest[::_ROUND_RATIO]
+    return np.concatenate([rest, *reversed(rounds)])
+
+
+@kernel
+def _insert_all(mesh: _Triangles, order: Array, stop: Array) -> None:
+    edge = 0
+    for nth, point in enumerate(order):
+        edge = _locate(mesh, point, edge, stop)
+        if is_raised(stop):
+            return
+        _split(mesh, point, edge - edge % 3, 3 + 6 * nth)
+
+
+@inlined
+def _following(edge: int) -> int:
+    return edge - 2 if edge % 3 == 2 else edge + 1
+
+
+@inlined
+def _orientation(xy: Array, a: int, b: int, p: int) -> float:
+    """Return a positive number if p is left of the line from a to b."""
+    x, y = xy[p, 0], xy[p, 1]
+    turn: float = (xy[a, 0] - x) * (xy[b, 1] - y) - (xy[a, 1] - y) * (xy[b, 0] - x)
+    return turn
+
+
+@inlined
+def _is_surely_in_circle(xy: Array, a: int, b: int, c: int, p: int) -> bool:
+    total = magnitude = 0.0
+    for one, two, three in ((a, b, c), (b, c, a), (c, a, b)):
+        lift = (xy[one, 0] - xy[p, 0]) ** 2 + (xy[one, 1] - xy[p, 1]) ** 2
+        plus = (xy[two, 0] - xy[p, 0]) * (xy[three, 1] - xy[p, 1])
+        minus = (xy[two, 1] - xy[p, 1]) * (xy[three, 0] - xy[p, 0])
+        total += lift * (plus - minus)
+        magnitude += lift * (abs(plus) + abs(minus))
+    return total > _ROUNDING * magnitude
+
+
+@inlined
+def _locate(mesh: _Triangles, point: int, edge: int, stop: Array) -> int:
+    """Walk to a triangle that holds the point. Varying the first edge tried rules out cycles."""
+    passed, wander = 0, point
+    while passed < 3 and not is_raised(stop):
+        after = _following(edge)
+        if _orientation(mesh.xy, mesh.origin[edge], mesh.origin[after], point) >= 0:
+            edge, passed = after, passed + 1
+        else:
+            wander = (wander * 1103515245 + 12345) & 0x7FFFFFFF
+            edge, passed = _following(mesh.twin[edge]), 0
+            if wander & 0x10000:
+                edge = _following(edge)
+    return edge
+
+
+@inlined
+def _pair(mesh: _Triangles, edge: int, other: int) -> None:
+    mesh.twin[edge] = other
+    if other >= 0:
+        mesh.twin[other] = edge
+
+
+@inlined
+def _split(mesh: _Triangles, point: int, old: int, new: int) -> None:
+    """Fan a triangle out around a point, and flip until the fan's rim is Delaunay.
+
+    Each triangle of the fan keeps its rim as its first half-edge, and the point as its last origin.
+    """
+    corners = mesh.origin[old], mesh.origin[old + 1], mesh.origin[old + 2]
+    beyond = mesh.twin[old], mesh.twin[old + 1], mesh.twin[old + 2]
+    fan = old, new, new + 3
+    for i in range(3):
+        _set_triangle(mesh, fan[i], corners[i], corners[(i + 1) % 3], point, beyond[i])
+        _pair(mesh, fan[i] + 1, fan[(i + 1) % 3] + 2)
+        mesh.stack[i] = fan[i]
+    depth = 3
+    while depth:
+        depth -= 1
+        rim = mesh.stack[depth]
+        if _must_flip(mesh, rim, point):
+            mesh.stack[depth + 1] = _flip(mesh, rim, point)
+            depth += 2
+
+
+@inlined
+def _set_triangle(mesh: _Triangles, first: int, a: int, b: int, point: int, beyond: int) -> None:
+    mesh.origin[first], mesh.origin[first + 1], mesh.origin[first + 2] = a, b, point
+    _pair(mesh, first, beyond)
+
+
+@inlined
+def _must_flip(mesh: _Triangles, rim: int, point: int) -> bool:
+    if mesh.twin[rim] < 0:
+        return False
+    a, b = mesh.origin[rim], mesh.origin[rim + 1]
+    apex = mesh.origin[_following(_following(mesh.twin[rim]))]
+    return _orientation(mesh.xy, a, b, point) == 0 or _is_surely_in_circle(
+        mesh.xy, b, a, apex, point
+    )
+
+
+@inlined
+def _flip(mesh: _Triangles, rim: int, point: int) -> int:
+    """Replace a rim edge by the two beyond it. One takes its place, and the other is returned."""
+    to_apex = _following(mesh.twin[rim])
+    from_apex, other = _following(to_apex), to_apex - to_apex % 3
+    a, b, apex = mesh.origin[rim], mesh.origin[rim + 1], mesh.origin[from_apex]
+    beyond_a, beyond_b, spoke = mesh.twin[to_apex], mesh.twin[from_apex], mesh.twin[rim + 1]
+    _set_triangle(mesh, rim, a, apex, point, beyond_a)
+    _set_triangle(mesh, other, apex, b, point, beyond_b)
+    _pair(mesh, other + 1, spoke)
+    _pair(mesh, rim + 1, other + 2)
+    return other

@@ -1,0 +1,1 @@
+"""Patterns that hold in a whole sample, or only in regions of it."""

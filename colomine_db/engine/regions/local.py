@@ -1,0 +1,116 @@
+"""The regions in which a pattern is prevalent, though it is not in its whole sample."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array, kernel
+from colomine_db.engine.mining.counter import needed_participants
+from colomine_db.engine.mining.rebuilt import Counted
+from colomine_db.engine.mining.tally import participating_nodes
+from colomine_db.engine.neighbors.graph import Graph, is_listed
+from colomine_db.engine.planar.mesh import mesh_of
+from colomine_db.engine.planar.sitemap import EPSILON, SiteMap
+from colomine_db.engine.regions.patches import Patch, patches_of
+from colomine_db.engine.regions.rings import rings_of
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.window import covers, window_of
+
+
+@dataclass(frozen=True)
+class RegionRule:
+    min_pi: float
+    min_size_index: float
+    min_sites: int
+    cut: str
+
+
+class Region(NamedTuple):
+    size_index: float  # its share of all participating nodes
+    counts: Array  # per feature, the participants within its filled outline
+    totals: Array
+    rings: list[Array]  # of instances: the shell, then the holes
+
+    @property
+    def pi(self) -> float:
+        return float((self.counts / self.totals).min())
+
+
+def find_regions(
+    counted: Counted, sites: SiteMap, rule: RegionRule, runtime: Runtime
+) -> list[Region]:
+    """Return a pattern's accepted regions, largest first."""
+    finder = _Finder(counted, sites, rule, runtime)
+    found = [each for body in sites.by_body(finder.member_sites) for each in finder.within(body)]
+    found.sort(key=lambda each: (-each[1].size_index, each[0]))
+    return [region for _, region in found]
+
+
+class _Finder:
+    def __init__(self, counted: Counted, sites: SiteMap, rule: RegionRule, runtime: Runtime):
+        self._sites, self._rule, self._runtime = sites, rule, runtime
+        self._graph = counted.counter.graph
+        nodes = self._graph.nodes
+        self._site_of = np.empty(len(nodes.feature), np.int64)
+        self._site_of[nodes.of_instance] = sites.site_of[counted.chosen]
+        self._is_member = participating_nodes(nodes, counted.tally)
+        members = np.flatnonzero(self._is_member)
+        self._members = members[np.argsort(self._site_of[members], kind="stable")]
+        self.member_sites, firsts = np.unique(self._site_of[self._members], return_index=True)
+        self._first_member = np.append(firsts, len(members))
+
+    def within(self, body: Array) -> Iterator[tuple[list[list[float]], Region]]:
+        """Yield the regions among one body's participants, each after a key to break ties."""
+        size, offset = len(self._graph.nodes.start) - 1, np.searchsorted(self.member_sites, body[0])
+        first = self._first_member[offset : offset + len(body) + 1]
+        least_nodes = max(
+            self._rule.min_size_index * len(self._members), self._rule.min_sites * size
+        )
+        if first[-1] - first[0] < least_nodes * (1 - 1e-12):
+            return
+        mesh = mesh_of(self._sites.xy[body], self._runtime)
+        is_inner = np.empty(len(mesh.edges), np.bool_)
+        _find_inner(self._graph, first, self._members, mesh.edges, is_inner)
+        fewest_triangles = int(least_nodes / np.diff(first).max()) - 2
+        for patch in patches_of(mesh, is_inner, self._rule.cut, fewest_triangles):
+            self._runtime.check()
+            if region := self._accept(patch, body, mesh.xy):
+                corners = mesh.xy[patch.sites]
+                yield corners[np.lexsort(corners.T[::-1])[:1]].tolist(), region
+
+    def _accept(self, patch: Patch, body: Array, xy: Array) -> Region | None:
+        nodes, rule, size = self._graph.nodes, self._rule, len(self._graph.nodes.start) - 1
+        own = self._members[np.isin(self._site_of[self._members], body[patch.sites], kind="table")]
+        size_index = len(own) / len(self._members)
+        per_feature = np.bincount(nodes.feature[own], minlength=size)
+        if size_index < rule.min_size_index - 1e-12 or per_feature.min() < rule.min_sites:
+            return None
+        rings = rings_of(patch.boundary, xy)
+        inside = self._nodes_within(xy[rings[0]], body[0], EPSILON * patch.cut)
+        feature, weight = nodes.feature[inside], nodes.weight[inside]
+        totals = np.bincount(feature, weight, size).astype(np.int64)
+        counts = np.bincount(feature, weight * self._is_member[inside], size).astype(np.int64)
+        if (counts < needed_participants(totals, rule.min_pi)).any():
+            return None
+        return Region(
+            size_index, counts, totals, [self._sites.delegate[body[ring]] for ring in rings]
+        )
+
+    def _nodes_within(self, shell: Array, body_site: int, tolerance: float) -> Array:
+        body = np.searchsorted(self._sites.first, body_site, side="right")
+        first, end = self._sites.first[body - 1 : body + 1]
+        near = np.flatnonzero((self._site_of >= first) & (self._site_of < end))
+        xy = self._sites.xy.take(self._site_of[near], axis=0)
+        return near[covers(window_of([shell], self._runtime), xy, tolerance)]
+
+
+@kernel
+def _find_inner(graph: Graph, first: Array, members: Array, edges: Array, is_inner: Array) -> None:
+    """Mark the edges whose two ends hold participants that are neighbours."""
+    for edge in range(len(edges)):
+        a, b, is_inner[edge] = edges[edge, 0], edges[edge, 1], False
+        for one in members[first[a] : first[a + 1]]:
+            for other in members[first[b] : first[b + 1]]:
+                is_inner[edge] |= is_listed(graph, one, other)

@@ -1,0 +1,40 @@
+"""Which features are clustered, by the nearest-neighbour index with Donnelly's edge correction."""
+
+import math
+
+import numpy as np
+
+from colomine_db.engine.instances import Instances
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.planar.sitemap import EPSILON, SiteMap
+
+_FEWEST_SITES = 5
+_CRITICAL_Z = -1.645  # one-sided, at 5%
+
+
+def clustered_features(instances: Instances, sites: SiteMap, features: list[int]) -> list[int]:
+    """Screen the features of one sample, on its sites that are not strays."""
+    body = sites.xy[: sites.first[1]]
+    size = np.ptp(body, axis=0)
+
+    def is_kept(feature: int) -> bool:
+        own = np.unique(sites.site_of[instances.feature == feature])
+        xy = body[own[own < len(body)]]
+        if len(xy) < _FEWEST_SITES:
+            return False
+        return (
+            bool(size.min() <= EPSILON * size.max()) or nearest_neighbor_z(xy, size) < _CRITICAL_Z
+        )
+
+    return list(filter(is_kept, features))
+
+
+def nearest_neighbor_z(xy: Array, size: Array) -> float:
+    """Standardize the mean nearest-neighbour distance against uniform points in a rectangle."""
+    from scipy.spatial import cKDTree  # slow to import
+
+    n, area, perimeter = len(xy), float(size.prod()), 2 * float(size.sum())
+    observed = float(cKDTree(xy).query(xy, 2)[0][:, 1].mean())
+    expected = 0.5 * math.sqrt(area / n) + (0.0514 + 0.041 / math.sqrt(n)) * perimeter / n
+    variance = 0.0703 * area / n**2 + 0.037 * perimeter * math.sqrt(area / n**5)
+    return (observed - expected) / math.sqrt(variance)
