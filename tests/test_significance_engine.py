@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import shapely
 
+from colomine_db.engine import window
+from colomine_db.engine.forest import plant
 from colomine_db.engine.runtime import Runtime
-from colomine_db.engine.significance import window
 from colomine_db.engine.significance.candidates import connected_sets
 from colomine_db.engine.significance.correction import weigh_evidence
 from colomine_db.engine.significance.critical import count_cliques
 from colomine_db.engine.significance.cross import count_pairs
-from colomine_db.engine.significance.forest import plant
 from colomine_db.engine.significance.levels import run_test
 from colomine_db.engine.significance.nulls import Permutation, Relocation
 from colomine_db.engine.significance.plan import Plan
