@@ -13,7 +13,8 @@ from benchmarks.bench import PROJECT, Settings, open_bench
 from benchmarks.kernel_cache import choose_kernel_cache
 
 # Each is a module in `benchmarks.suites` with a function `run(bench)`.
-SUITES = ("reference", "harder", "materialize", "scaling", "startup")
+QUICK = ("reference", "harder", "materialize", "scaling", "startup", "significance")
+SUITES = (*QUICK, "reconstructions", "scenarios", "calibration")
 
 
 def main() -> None:
@@ -31,7 +32,7 @@ def main() -> None:
 def _parse_arguments() -> tuple[list[str], Settings]:
     parser = _parser()
     given = vars(parser.parse_intermixed_args())
-    names = given.pop("suites") or list(SUITES)
+    names = given.pop("suites") or list(QUICK)
     if unknown := [name for name in names if name not in SUITES]:
         parser.error(f"there is no suite {unknown[0]!r}; choose from {', '.join(SUITES)}")
     if given["seed"] < 0:
@@ -48,10 +49,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     data = Path(os.environ.get("COLOMINE_DATA") or PROJECT.parent / "shared" / "data")
-    add("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (all)")
+    add("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (the quick ones)")
     add("--only", default="", metavar="TEXT", help="run the cases whose title holds this text")
     add("--seed", type=int, default=0, help="of the generated inputs (0)")
-    add("--scale", type=_positive(float), default=1.0, help="times the generated points (1)")
+    add("--scale", type=_positive(float), default=1.0, help="times the points or data sets (1)")
     add("--repeats", type=_positive(int), default=3, help="rounds, of which the best counts (3)")
     add("--threads", type=_positive(int), default=2, help="of the engine (2)")
     add("--data", type=Path, default=data, help="real data (COLOMINE_DATA, or ../shared/data)")
