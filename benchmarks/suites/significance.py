@@ -14,7 +14,7 @@ from benchmarks.timing import best_in_turns, timed
 from colomine_db import Colomine
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.reconstruction.stages import Reconstruction
-from colomine_db.engine.significance.window import window_of
+from colomine_db.engine.window import window_of
 from colomine_db.options import DEFAULT_MIN_INSTANCES, SCALES, SIMULATIONS
 
 _LOOP_REPLICATES = 3
