@@ -55,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--scale", type=_positive(float), default=1.0, help="times the points or data sets (1)")
     add("--repeats", type=_positive(int), default=3, help="rounds, of which the best counts (3)")
     add("--threads", type=_positive(int), default=2, help="of the engine (2)")
-    add("--data", type=Path, default=data, help="real data (COLOMINE_DATA, or ../shared/data)")
+    add("--data", type=Path, default=data, help="the folder of real data sets (COLOMINE_DATA)")
     add("--baseline", type=Path, help="the baseline (baseline_miner.py beside the data folder)")
     add("--peer", metavar="COMMAND", help="a miner to time, with {file}, {distance} and {min_pi}")
     add("--peer-seconds", type=_positive(float), default=60.0, help="its time cap (60)")

@@ -15,7 +15,7 @@ from colomine_db.engine.neighbors.distance import distance_graph
 from colomine_db.engine.neighbors.graph import Graph
 from colomine_db.engine.neighbors.knn import knn_graph
 from colomine_db.engine.runtime import Runtime
-from colomine_db.files.layout import WGS84
+from colomine_db.srids import WGS84
 
 
 def mine_in_process(case: Case, dataset: Dataset, threads: int) -> Answer:

@@ -10,8 +10,8 @@ from colomine_db.database.connection import Connection, refusing_postgis_failure
 from colomine_db.engine import geodesy, metric
 from colomine_db.engine.kernel import Array
 from colomine_db.errors import InputError, listing
+from colomine_db.srids import WGS84 as WGS84
 
-WGS84 = 4326
 _GREATEST_SCALE_ERROR = 0.01
 _POINTS_PER_TRANSFORM = 200_000
 _LINE_HEADER = struct.Struct("<BII")  # byte order, type and number of vertices
@@ -53,6 +53,13 @@ def measure(connection: Connection, xy: Array, srid: Array) -> tuple[Frame, Arra
 
 def is_in_degrees(connection: Connection, srid: int) -> bool:
     return srid != 0 and "+proj=longlat" in _definition(connection, srid)
+
+
+def units_per_metre(connection: Connection, srid: int) -> float:
+    """Roughly, for choosing the length of a step."""
+    if is_in_degrees(connection, srid):
+        return 1 / 111_000
+    return 1 / (_declared_scale(_definition(connection, srid)) or 1)
 
 
 def _definition(connection: Connection, srid: int) -> str:

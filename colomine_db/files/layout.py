@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from colomine_db.errors import InputError, listing
-
-WGS84 = 4326
+from colomine_db.srids import WGS84
 
 _LONGITUDES = ("lon", "long", "lng", "longitude", "decimallongitude")
 _LATITUDES = ("lat", "latitude", "decimallatitude")

@@ -14,8 +14,10 @@ import pyarrow.compute as pc
 
 from colomine_db.errors import InputError, listing
 from colomine_db.files.cells import Cells
-from colomine_db.files.layout import WGS84, Layout
+from colomine_db.files.geoframes import with_geometry
+from colomine_db.files.layout import Layout
 from colomine_db.files.sheets import Sheet, read_csv, read_frame
+from colomine_db.srids import WGS84
 
 Notify = Callable[[str], None]
 
@@ -31,7 +33,7 @@ class Points:
 
 def read_points(source: Any, layout: Layout, notify: Notify) -> Points:
     """Read a path or a pandas frame. `notify` hears of what was assumed or left out."""
-    title, sheet = _open(source, layout)
+    title, sheet, layout = _open(source, layout)
     feature, x, y = (_required(sheet, layout, role) for role in ("feature", "x", "y"))
     if not len(sheet.row_numbers):
         raise InputError(f"{sheet.origin} has no rows", hint="Give one row for each instance.")
@@ -54,12 +56,12 @@ def read_points(source: Any, layout: Layout, notify: Notify) -> Points:
     return Points(title, pa.table(columns), srid)
 
 
-def _open(source: Any, layout: Layout) -> tuple[str, Sheet]:
+def _open(source: Any, layout: Layout) -> tuple[str, Sheet, Layout]:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
-        return path.name, read_csv(path, layout.is_header)
+        return path.name, read_csv(path, layout.is_header), layout
     if hasattr(source, "iloc") and hasattr(source, "columns"):
-        return "frame", read_frame(source)
+        return "frame", *with_geometry(source, read_frame(source), layout)
     raise InputError(
         f"source cannot be {type(source).__name__}",
         hint="Give a dataset's name, a SELECT, the path of a CSV file or a pandas DataFrame.",
