@@ -201,3 +201,60 @@ def test_every_geometry_type(sql):
             source = select_shapes(*((feature, prefix + text) for feature, text in rows))
             assert indexes(sql, source, distance) == {"AB": 1}, wkt
             assert len(call(sql, "row_instances", in_sql.last_run(sql).run_id, ["A", "B"])) == 1
+
+
+def test_edges_are_straight_in_a_geometry_and_geodesic_in_a_geography(sql):
+    for shape, straight, curved, distance in (
+        (
+            "POLYGON((-109 37,-102 37,-102 41,-109 41,-109 37))",
+            "-105.5 37.02",
+            "-105.5 41.03",
+            1000,
+        ),
+        ("LINESTRING(24 60, 25 60)", "24.5 60", "24.5 60.00095", 50),
+    ):
+        rows = zip("ABC", (shape, f"POINT({straight})", f"POINT({curved})"), strict=True)
+        source = select_shapes(*((feature, f"SRID=4326;{wkt}") for feature, wkt in rows))
+        for geom, near in (
+            ("geom", "AB"),
+            ("ST_Transform(geom, 3857)", "AB"),
+            ("geom::geography", "AC"),
+        ):
+            moved = f"SELECT feature, {geom} AS geom FROM ({source}) AS t"
+            call(sql, "load", "edges", moved, replace=True)
+            assert indexes(sql, moved, distance) == indexes(sql, "edges", distance) == {near: 1}
+
+
+def test_detailed_shapes_are_measured_in_pieces_with_the_same_pairs(sql):
+    def disc(x, y, radius):
+        return shapely.Point(x, y).buffer(radius, 40)
+
+    shapes = [
+        disc(0, 0, 20) - disc(0, 0, 8),
+        disc(0, 0, 3),  # in the hole
+        disc(14, 0, 2),  # inside, far from any edge
+        disc(0, 14, 2).exterior,
+        disc(0, 0, 20.5).exterior,
+        shapely.MultiPolygon([disc(50, 0, 2), disc(-14, 0, 2)]),
+        shapely.MultiPoint(disc(0, -14, 2).exterior.coords),
+        shapely.Polygon([(40, -9), (70, 9), (70, -9), (40, 9)]).exterior.segmentize(0.5),
+        shapely.Polygon(shapely.LinearRing([(40, -9), (70, 9), (70, -9), (40, 9)]).segmentize(0.5)),
+        shapely.Point(10, 10),
+        shapely.Point(67, 0),
+        shapely.box(-30, -30, 30, 30),
+    ]
+    source = select_shapes(*enumerate(shape.wkb_hex for shape in shapes))
+    expected = {
+        (i, j)
+        for i, one in enumerate(shapes, 1)
+        for j, other in enumerate(shapes[i:], i + 1)
+        if one.distance(other) <= 0.7
+    }
+    assert pairs_of(sql, materialize(sql, source, 0.7)) == expected
+    in_degrees = "ST_SetSRID(ST_Translate(ST_Scale(geom, 1e-3, 1e-3), 9, 0), 4326)"
+    moved = f"SELECT id, feature, {in_degrees} AS geom FROM ({source}) AS t"
+    assert pairs_of(sql, materialize(sql, moved, 78)) == expected
+    ring = "ST_ExteriorRing(ST_Buffer(ST_Point(0, 0), 100, 3000))"
+    assert (
+        in_sql.value(sql, f"SELECT max(ST_NPoints(piece)) FROM colomine.shape_pieces({ring})") == 65
+    )

@@ -11,7 +11,7 @@ from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError, LimitError, listing
 
 # No value in PostgreSQL may pass 1 GB, and a graph's pairs arrive as one.
-MOST_PAIRS = 60_000_000
+_MOST_PAIRS = 60_000_000
 ENDS = ("a", "b")
 
 _PACK = """
@@ -22,8 +22,20 @@ _PACK = """
 def admit_pairs(runtime: Runtime, count: int, remedy: str) -> None:
     """Refuse more pairs than memory holds, or than could be read back once stored."""
     claim_pairs(runtime, count, remedy)
-    if count > MOST_PAIRS:
-        raise LimitError(f"the graph has more than {MOST_PAIRS:,} pairs", hint=f"{remedy}.")
+    if count > _MOST_PAIRS:
+        raise LimitError(f"the graph has more than {_MOST_PAIRS:,} pairs", hint=f"{remedy}.")
+
+
+def too_many_pairs(runtime: Runtime) -> int:
+    """Return the fewest pairs that `admit_pairs` is sure to refuse."""
+    return min(_MOST_PAIRS, runtime.available("neighbour pairs") // BYTES_PER_PAIR) + 1
+
+
+def distinct_pairs(one: Array, other: Array, count: int) -> Array:
+    """Return each pair of numbers below `count` once, in order, with the lesser number first."""
+    keys = np.minimum(one, other) * count + np.maximum(one, other)
+    keys.sort()
+    return np.column_stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], count))
 
 
 def read_edges(connection: Connection, query: Query, source: Source, runtime: Runtime) -> Array:
@@ -37,15 +49,14 @@ def read_edges(connection: Connection, query: Query, source: Source, runtime: Ru
     usable = (one >= 0) & (other >= 0) & (sample[one] == sample[other])
     if dropped := len(ids) - int(usable.sum()):
         connection.notice(f"skipping {dropped:,} edges that touch a skipped row or cross samples")
-    keys = (np.minimum(one, other) * len(sample) + np.maximum(one, other))[usable & (one != other)]
-    keys.sort()
-    return np.column_stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(sample)))
+    kept = usable & (one != other)
+    return distinct_pairs(one[kept], other[kept], len(sample))
 
 
 def _read_ids(connection: Connection, query: Query, runtime: Runtime) -> Array:
     for column in ENDS:
         query.require(column, INTEGERS)
-    limit = min(MOST_PAIRS, runtime.available("neighbour pairs") // BYTES_PER_PAIR) + 1
+    limit = too_many_pairs(runtime)
     statement = f"SELECT * FROM {read_only('count bigint, ids bytea')}"
     (packed,) = connection.rows(statement, _PACK.format(subquery=query.subquery, limit=limit))
     admit_pairs(runtime, packed["count"], "Use a graph with fewer edges")

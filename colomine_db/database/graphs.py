@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from colomine_db.database.connection import Connection
-from colomine_db.database.edges import ENDS, admit_pairs, read_edges
+from colomine_db.database.edges import ENDS, admit_pairs, distinct_pairs, read_edges
 from colomine_db.database.queries import Query, stored_query
 from colomine_db.database.source import Source, read_source
 from colomine_db.engine.kernel import Array
@@ -47,11 +47,11 @@ def store_graph(
         first = runtime.progress.done = first + len(ewkb)
     # In the order of the index, which then grows at one end only.
     one, other = np.argsort(by_id)[pairs].T
-    keys = np.sort(np.minimum(one, other) * len(by_id) + np.maximum(one, other))
-    for first in range(0, len(keys), _PAIRS_PER_STATEMENT):
-        ends = np.divmod(keys[first : first + _PAIRS_PER_STATEMENT], len(by_id))
-        connection.rows(_INSERT_PAIRS, graph_id, *(source.ids[by_id[end]].tolist() for end in ends))
-        runtime.progress.done += len(ends[0])
+    ordered = distinct_pairs(one, other, len(by_id))
+    for first in range(0, len(ordered), _PAIRS_PER_STATEMENT):
+        ids = source.ids[by_id[ordered[first : first + _PAIRS_PER_STATEMENT]]]
+        connection.rows(_INSERT_PAIRS, graph_id, *ids.T.tolist())
+        runtime.progress.done += len(ids)
     return graph_id
 
 

@@ -11,9 +11,12 @@ INTEGERS = ("bigint", "integer", "smallint")
 TIMES = ("timestamp with time zone", "timestamp without time zone", "date")
 _SOURCE_COLUMNS = ("feature", "geom", "id", "sample", "time")
 GEOMETRIES = ("geometry", "geography", "text")
+# Over this length, a geodesic and a line that is straight on a map part by centimetres.
+EDGE_STEP_METRES = 1000
+NO_SUCH_SOURCE = "is neither a dataset of yours nor a SELECT"
 
 _OPENS_A_QUERY = re.compile(
-    r"(?:[\s(]|--[^\n]*\n|/\*.*?\*/)*+(?:select|with|values|table)\b(?![-.])", re.I | re.S
+    r"(?:[\s(]|--[^\n]*\n|/\*.*?\*/)*+(?:select|with|values|table)\b(?![-.\\]|/(?!\*))", re.I | re.S
 )
 _COMMENT = r"--[^\n]*+|/\*.*?\*/"
 # All but the last are matched only to step over the semicolons and quotes in them.
@@ -73,7 +76,7 @@ def source_query(connection: Connection, source: str) -> Query:
     if not is_select(source):
         names = connection.rows("SELECT name FROM colomine.dataset WHERE owner = current_user")
         raise InputError(
-            f"source {source[:200]!r} is neither a dataset of yours nor a SELECT",
+            f"source {source[:200]!r} {NO_SUCH_SOURCE}",
             detail=f"Your datasets: {listing(sorted(row['name'] for row in names)) or 'none'}.",
             hint="For a table, write: SELECT kind AS feature, geom FROM the_table",
         )
@@ -82,7 +85,16 @@ def source_query(connection: Connection, source: str) -> Query:
     query.require("geom", GEOMETRIES)
     if "id" in query.types:
         query.require("id", INTEGERS)
-    return query
+    return _along_geodesics(connection, query) if query.types["geom"] == "geography" else query
+
+
+def _along_geodesics(connection: Connection, query: Query) -> Query:
+    """Rows are read and stored as geometry, so only added vertices can keep an edge's course."""
+    others = ", ".join(name for name in _SOURCE_COLUMNS if name in query.types and name != "geom")
+    geom = f"{connection.postgis}.ST_Segmentize(geom, {EDGE_STEP_METRES}::float8)"
+    return replace(
+        query, subquery=f"(SELECT {others}, {geom} AS geom FROM {query.subquery}) AS given"
+    )
 
 
 def dataset_query(dataset_id: int) -> Query:

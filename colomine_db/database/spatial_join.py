@@ -6,13 +6,14 @@ from contextlib import contextmanager
 import numpy as np
 
 from colomine_db.database.connection import Connection, refusing_postgis_failure
-from colomine_db.database.edges import MOST_PAIRS, admit_pairs
-from colomine_db.database.frames import WGS84
+from colomine_db.database.edges import admit_pairs, too_many_pairs
+from colomine_db.database.frames import is_in_degrees, units_per_metre
+from colomine_db.database.queries import EDGE_STEP_METRES
 from colomine_db.database.source import Source
 from colomine_db.engine import metric
 from colomine_db.engine.kernel import Array
-from colomine_db.engine.neighbors.pairs import BYTES_PER_PAIR
 from colomine_db.engine.runtime import Runtime
+from colomine_db.srids import WGS84
 
 _LEAST_STAGED = 2_000
 _PROBES_PER_STATEMENT = 20_000
@@ -21,13 +22,28 @@ _SHAPE_HINT = "Repair it with ST_MakeValid, or split edges of 180 degrees with S
 
 _JOIN = """
     SELECT string_agg(int4send(a) || int4send(b), '') FROM (
-        SELECT a.nth::int AS a, b.nth::int AS b
+        SELECT {distinct} a.nth::int AS a, b.nth::int AS b
         FROM {table} AS a, {table} AS b
         -- Not a.sample = b.sample, on which the planner would hash and ignore the index.
         WHERE a.nth >= {first} AND a.nth < {end} AND a.nth < b.nth AND a.sample - b.sample = 0
+          AND (a.role = 's' OR b.role = 's' OR a.role = 'e' AND b.role = 'e')
           AND {near}
         LIMIT {limit}
     ) AS pairs"""
+
+# One call of ST_DWithin is quadratic in the vertices and ignores a cancel, hence the pieces.
+_STAGE = """
+    WITH given AS NOT MATERIALIZED (
+        SELECT $1 + nth - 1 AS nth, ewkb, sample, is_shape
+        FROM ROWS FROM (unnest($2), unnest($3), unnest($4))
+             WITH ORDINALITY AS given (ewkb, sample, is_shape, nth)
+    )
+    SELECT nth, sample, is_shape, 's'::"char" AS role, {point}::{type} AS geom
+    FROM given WHERE NOT is_shape
+    UNION ALL
+    SELECT nth, sample, is_shape, role, piece::{type}
+    FROM (SELECT *, colomine.plain_shape(ewkb) AS shape FROM given WHERE is_shape OFFSET 0) AS own,
+         colomine.shape_pieces({shape})"""
 
 
 def pairs_within(
@@ -41,11 +57,15 @@ def pairs_within(
             refusing_postgis_failure("cannot measure a line or polygon", _SHAPE_HINT),
             _staged(connection, source, chosen[part]) as (prefix, table, parameters),
         ):
+            # DISTINCT finds every pair before LIMIT can stop it, so only pieces get it.
+            has_pieces = source.is_shape[chosen[part]].any() and len(part) < connection.value(
+                f"{prefix} SELECT count(*) FROM {table}", *parameters
+            )
+            fixed = {"table": table, "near": near, "distinct": "DISTINCT" if has_pieces else ""}
             for first in range(0, len(part), _PROBES_PER_STATEMENT):
                 end = min(first + _PROBES_PER_STATEMENT, len(part))
-                room = min(MOST_PAIRS, runtime.available("neighbour pairs") // BYTES_PER_PAIR)
-                limit = room - count + 1
-                join = _JOIN.format(table=table, first=first, end=end, near=near, limit=limit)
+                limit = max(too_many_pairs(runtime) - count, 1)
+                join = _JOIN.format(first=first, end=end, limit=limit, **fixed)
                 packed = connection.value(prefix + join, *parameters) or b""
                 count += len(packed) // 8
                 admit_pairs(runtime, count, "Lower distance")
@@ -83,20 +103,33 @@ def _confirmed(source: Source, pairs: Array, distance: float) -> Array:
     return confirmed
 
 
+def _staging(connection: Connection, source: Source, instances: Array) -> str:
+    postgis = connection.postgis
+    point, shape, kind = (
+        f"{postgis}.ST_Force2D({postgis}.ST_GeomFromEWKB(ewkb))",
+        "shape",
+        "geometry",
+    )
+    if source.frame.scale is None:
+        point, kind = f"{postgis}.ST_Transform({point}, {WGS84})", "geography"
+        srids = source.geometries.srid[source.row[instances[source.is_shape[instances]]]]
+        cases = [
+            f"WHEN {srid} THEN colomine.shape_in_degrees(shape, "
+            f"{EDGE_STEP_METRES * units_per_metre(connection, srid)!r}, "
+            f"{is_in_degrees(connection, srid)})"
+            for srid in np.unique(srids).tolist()
+        ]
+        if cases:
+            shape = f"CASE {postgis}.ST_SRID(shape) {' '.join(cases)} END"
+    return _STAGE.format(point=point, shape=shape, type=f"{postgis}.{kind}")
+
+
 @contextmanager
 def _staged(
     connection: Connection, source: Source, instances: Array
 ) -> Iterator[tuple[str, str, list[object]]]:
     """Yield a statement's opening, a table of the instances, and the statement's parameters."""
-    postgis = connection.postgis
-    geometry = f"""CASE WHEN is_shape THEN colomine.plain_shape(ewkb)
-        ELSE {postgis}.ST_Force2D({postgis}.ST_GeomFromEWKB(ewkb)) END"""
-    if source.frame.scale is None:
-        geometry = f"{postgis}.ST_Transform({geometry}, {WGS84})::{postgis}.geography"
-    select = f"""
-        SELECT $1 + nth - 1 AS nth, sample, is_shape, {geometry} AS geom
-        FROM ROWS FROM (unnest($2), unnest($3), unnest($4))
-             WITH ORDINALITY AS given (ewkb, sample, is_shape, nth)"""
+    select = _staging(connection, source, instances)
 
     def parameters(first: int, ewkb: list[bytes]) -> list[object]:
         own = instances[first : first + len(ewkb)]
@@ -111,7 +144,7 @@ def _staged(
     first = 0
     for _, ewkb in source.geometries.batches(source.row[instances]):
         opening = f"INSERT INTO {_TABLE}" if first else f"CREATE TABLE {_TABLE} AS"
-        connection.rows(opening + select, *parameters(first, ewkb))
+        connection.rows(f"{opening} ({select})", *parameters(first, ewkb))
         first += len(ewkb)
     connection.rows(f"CREATE INDEX ON {_TABLE} USING gist (geom)")
     connection.rows(f"ANALYZE {_TABLE} (nth)")

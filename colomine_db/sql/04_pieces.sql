@@ -1,0 +1,71 @@
+CREATE OR REPLACE FUNCTION colomine.shape_in_degrees(
+    shape @extschema:postgis@.geometry, step double precision, is_in_degrees boolean
+) RETURNS @extschema:postgis@.geometry LANGUAGE plpgsql STABLE STRICT AS $$
+DECLARE
+    width double precision := @extschema:postgis@.ST_XMax(shape) - @extschema:postgis@.ST_XMin(shape);
+    height double precision := @extschema:postgis@.ST_YMax(shape) - @extschema:postgis@.ST_YMin(shape);
+BEGIN
+    -- An edge across the antimeridian takes the short way round, as a geodesic does.
+    IF is_in_degrees AND width >= 180 THEN
+        IF EXISTS (
+            SELECT FROM (
+                SELECT x - lag(x) OVER (PARTITION BY path[:cardinality(path) - 1] ORDER BY path)
+                FROM @extschema:postgis@.ST_DumpPoints(shape), @extschema:postgis@.ST_X(geom) AS x
+            ) AS edges (span)
+            WHERE abs(span) >= 180
+        ) THEN
+            RETURN @extschema:postgis@.ST_Transform(shape, 4326);
+        END IF;
+    END IF;
+    -- A stray vertex far off the map must not make billions of steps.
+    step := greatest(step, width / 50000, height / 50000);
+    RETURN @extschema:postgis@.ST_Transform(@extschema:postgis@.ST_Segmentize(shape, step), 4326);
+END $$;
+
+COMMENT ON FUNCTION colomine.shape_in_degrees IS
+'Internal. Transforms a shape to WGS 84, with its edges where they ran in its own system.';
+
+-- Two shapes are near if their edges are, or if a vertex of one is inside the other. Unlike
+-- ST_Subdivide this makes no new edge, so it holds for invalid polygons and on the ellipsoid.
+CREATE OR REPLACE FUNCTION colomine.shape_pieces(shape @extschema:postgis@.geometry)
+RETURNS TABLE (role "char", piece @extschema:postgis@.geometry)
+LANGUAGE plpgsql IMMUTABLE STRICT ROWS 1 AS $$
+DECLARE
+    most_edges CONSTANT integer := 64;
+BEGIN
+    IF @extschema:postgis@.ST_NPoints(shape) <= most_edges THEN
+        role := 's';
+        piece := shape;
+        RETURN NEXT;
+        RETURN;
+    END IF;
+    RETURN QUERY
+    WITH parts AS (
+        SELECT geom, @extschema:postgis@.ST_Dimension(geom) AS dimension
+        FROM @extschema:postgis@.ST_Dump(shape)
+    ), lines AS (
+        SELECT row_number() OVER () AS line, geom
+        FROM (
+            SELECT geom FROM parts WHERE dimension = 1
+            UNION ALL
+            SELECT @extschema:postgis@.ST_ExteriorRing(ring.geom)
+            FROM (SELECT geom FROM parts WHERE dimension = 2 OFFSET 0) AS polygon,
+                 @extschema:postgis@.ST_DumpRings(polygon.geom) AS ring
+        ) AS found
+    )
+    SELECT 's'::"char", geom FROM parts WHERE dimension = 0
+    UNION ALL
+    SELECT 's', @extschema:postgis@.ST_StartPoint(geom) FROM lines
+    UNION ALL
+    SELECT 'a', geom FROM parts WHERE dimension = 2
+    UNION ALL
+    SELECT 'e', @extschema:postgis@.ST_MakeLine(vertex.geom ORDER BY path[1])
+    FROM lines, @extschema:postgis@.ST_DumpPoints(lines.geom) AS vertex,
+         -- The vertex between two stretches is in both.
+         generate_series((path[1] - 2) / most_edges, (path[1] - 1) / most_edges) AS stretch
+    GROUP BY line, stretch HAVING count(*) > 1;
+END $$;
+
+COMMENT ON FUNCTION colomine.shape_pieces IS
+'Internal. Splits a shape into small shapes (s), stretches of edges (e) and areas (a).
+An area need only be compared with small shapes.';
