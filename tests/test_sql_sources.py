@@ -255,15 +255,16 @@ def test_dropping(sql):
     call(sql, "load", "dropped", f"SELECT *, 's' AS sample FROM ({PAIR}) t")
     graph = materialize(sql, "dropped", 1)
     run_id = run_of(sql, "dropped", graph=graph).run_id
-    assert all(count > before[table] for table, count in in_sql.stored(sql).items())
+    unchanged = {table for table, count in in_sql.stored(sql).items() if count == before[table]}
+    assert unchanged <= {"pattern_scale", "feature_fit", "region"}  # other analyses fill these
     sql.execute("DELETE FROM colomine.neighbor WHERE graph_id = %s", [graph])
     with refused("has been edited"):
         mine(sql, "dropped", graph=graph)
     call(sql, "drop_graph", graph)
-    with refused(f"there is no graph {graph}"):
+    with refused(f"graph {graph} of run {run_id} has been dropped"):
         call(sql, "participants", run_id, ["A", "B"])
     call(sql, "drop_dataset", "dropped")
-    with refused("'dropped' is neither a dataset"):
+    with refused(f"'dropped' of run {run_id} has been dropped"):
         call(sql, "participants", run_id, ["A", "B"])
     assert len(call(sql, "rules", run_id)) == 2
     call(sql, "drop_run", run_id)
@@ -286,3 +287,31 @@ def test_load_replaces_only_when_told_and_only_with_good_rows(sql):
 def test_a_source_may_itself_call_colomine(sql):
     run_id = run_of(sql, select(listed("A 0 0, B 1 0, B 5 0")), 1).run_id
     assert indexes(sql, f"SELECT * FROM colomine.participants({run_id}, '{{A,B}}')", 1) == {"AB": 1}
+
+
+def test_a_replaced_dataset_is_named_as_the_cause(sql):
+    call(sql, "load", "replaced", PAIR)
+    run_id = run_of(sql, "replaced", 1).run_id
+    call(sql, "load", "replaced", select(listed("A 0 0, B 2 0")), replace=True)
+    with refused(f"'replaced' of run {run_id} has been replaced"):
+        call(sql, "row_instances", run_id, ["A", "B"])
+
+
+def test_rows_without_ids_keep_their_numbers_when_they_move(sql):
+    rows = select(listed("B 5 3, B 1 0, A 0 0, A 0 0, A 2 7"), "ST_PointZ(x, y, id)", ids=False)
+    sql.execute(f"CREATE TEMP TABLE moving AS {rows}")
+    run_id = run_of(sql, "TABLE moving", 1).run_id
+
+    def answers():
+        return (
+            call(sql, "participants", run_id, ["A", "B"]),
+            call(sql, "row_instances", run_id, ["A", "B"]),
+            call(sql, "simulate", "TABLE moving", "permutation"),
+        )
+
+    before = answers()
+    assert [(row.id, row.feature) for row in before[0]] == [(1, "A"), (2, "A"), (4, "B")]
+    sql.execute("UPDATE moving SET geom = geom WHERE ST_Z(geom) IN (1, 3)")
+    after = answers()
+    assert after[:2] == before[:2]
+    assert [row[:3] for row in after[2]] == [row[:3] for row in before[2]]

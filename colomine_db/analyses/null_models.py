@@ -24,10 +24,10 @@ _POOR_MISFIT = 2.0
 
 
 def read_with_areas(
-    connection: Connection, options: dict[str, Any], runtime: Runtime, numbered: bool = False
+    connection: Connection, options: dict[str, Any], runtime: Runtime
 ) -> tuple[Source, Areas]:
     query = queries.source_query(connection, options["source"])
-    source, areas = read_source(connection, query, runtime, numbered), None
+    source, areas = read_source(connection, query, runtime), None
     if options["study_area"] is not None:
         source, areas = within_study_area(connection, source, options["study_area"], runtime)
     report_skipped(connection, source)

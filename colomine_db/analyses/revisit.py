@@ -27,16 +27,15 @@ def revisit(
             hint="Ask as that role, or repeat the analysis yourself.",
         )
     settings = _settings(connection, run, options["features"], options.get("distance"))
+    _refuse_if_dropped(connection, run, settings.get("graph"))
     query = queries.source_query(connection, run["source"])
-    # The order decides which row instances come first, and so which are cut off.
-    source = read_source(connection, query, runtime, numbered=True).in_order_of_id()
+    source = read_source(connection, query, runtime)
     if study_area := run["options"].get("study_area"):
         source, _ = within_study_area(connection, source, study_area, runtime)
     if source.fingerprint != run["fingerprint"]:
-        raise InputError(
-            f"the source of run {run['run_id']} has changed since",
-            hint="Mine it again. A dataset stored by load stays as it is.",
-        )
+        raise _changed(run, query)
+    # The order decides which row instances come first, and so which are cut off.
+    source = source.in_order_of_id()
     if run["analysis"] == "mine":
         check_distance(source, settings["distance"])
     neighborhood = Neighborhood.of(connection, source, settings, runtime)
@@ -45,6 +44,33 @@ def revisit(
     if settings["shape"] == "connected" and not neighborhood.is_rebuilt:
         graph, _ = without_weak_pairs(graph, settings["min_pi"], runtime)
     return neighborhood.source, graph, chosen, settings["shape"]
+
+
+def _refuse_if_dropped(connection: Connection, run: Row, graph_id: int | None) -> None:
+    name = run["source"]
+    if not queries.is_select(name) and queries.find_dataset(connection, name) is None:
+        raise InputError(
+            f"the dataset {name!r} of run {run['run_id']} has been dropped",
+            hint="Load the same rows under that name again. The run's patterns are still stored.",
+        )
+    stored = "SELECT EXISTS (SELECT FROM colomine.graph WHERE graph_id = $1)"
+    if graph_id is not None and not connection.value(stored, graph_id):
+        raise InputError(
+            f"graph {graph_id} of run {run['run_id']} has been dropped",
+            hint="Materialize and mine the source again. The run's patterns are still stored.",
+        )
+
+
+def _changed(run: Row, query: queries.Query) -> InputError:
+    if query.dataset_id is not None:
+        return InputError(
+            f"the dataset {run['source']!r} of run {run['run_id']} has been replaced or edited",
+            hint="Mine it again, or load the earlier rows under that name.",
+        )
+    return InputError(
+        f"the source of run {run['run_id']} has changed since",
+        hint="Mine it again. A dataset stored by load stays as it is.",
+    )
 
 
 def _settings(

@@ -16,7 +16,8 @@ from colomine_db.engine.significance.nulls import Permutation
 
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
-    source, areas = null_models.read_with_areas(connection, options, runtime, numbered=True)
+    source, areas = null_models.read_with_areas(connection, options, runtime)
+    source = source.in_order_of_id()
     features, _ = choose_features(connection, source, options)
     if not len(features):
         return iter(())

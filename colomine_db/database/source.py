@@ -61,7 +61,26 @@ class Source:
         return int(srids[0]) if srids.min() == srids.max() else None
 
     def in_order_of_id(self) -> "Source":
-        return self.at(np.argsort(self.ids))
+        """Instances without ids are numbered by content, since a SELECT's order need not repeat."""
+        if self.has_own_ids:
+            return self.at(np.argsort(self.ids))
+        ordered = self.at(self._order_by_content())
+        ids = np.zeros(len(self.geometries.xy), np.int64)
+        ids[ordered.row] = np.arange(1, len(self.row) + 1)
+        return replace(ordered, all_rows=replace(self.all_rows, ids=ids))
+
+    def _order_by_content(self) -> Array:
+        x, y = self.geometries.xy[self.row].T
+        keys = [y, x, self.feature.codes, self.sample.codes]
+        order = np.lexsort(keys)
+        repeats = np.logical_and.reduce([np.diff(key[order]) == 0 for key in keys])
+        if not repeats.any():
+            return order
+        # Rows on one spot may still differ in shape, height or SRID.
+        tied = order[np.append(repeats, False) | np.append(False, repeats)]
+        digests = np.zeros(len(order), np.uint64)
+        digests[tied] = hash_each(self.geometries.ewkb(self.row[tied]))
+        return np.lexsort([digests, *keys])
 
     def only(self, kept: Array, cause: str) -> "Source":
         """Skip the instances that are not in a mask."""
