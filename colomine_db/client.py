@@ -1,23 +1,19 @@
 """The Python client."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import sqlalchemy
 from geoalchemy2 import WKBElement
-from sqlalchemy.orm import Session, selectinload
-from sqlalchemy.orm.attributes import set_committed_value
 
 from colomine_db import options, signatures
 from colomine_db.calls import plain
 from colomine_db.calls.caller import Caller
 from colomine_db.calls.transaction import Listener, Progress
-from colomine_db.errors import InputError
 from colomine_db.models import Pattern, Region, Run
+from colomine_db.stored import StoredRuns
 
 if TYPE_CHECKING:
     import pandas
@@ -52,6 +48,7 @@ class Colomine:
 
     A source is a dataset's name, a SELECT, a CSV file or a pandas frame. For the last two, the
     keywords `feature`, `x`, `y`, `sample`, `time` and `id` name columns, and `crs` is an EPSG code.
+    A GeoDataFrame of points brings its own coordinates and system.
     """
 
     def __init__(
@@ -62,6 +59,7 @@ class Colomine:
         on_progress: Callable[[Progress], None] | None = None,
     ):
         self._caller = Caller(database, Listener(on_notice, on_progress))
+        self._stored = StoredRuns(self._caller)
 
     def __enter__(self) -> Self:
         return self
@@ -131,20 +129,12 @@ class Colomine:
         return [Rule(*row) for row in rows]
 
     def runs(self) -> list[Run]:
-        """List the stored runs, newest first. `run` gives one with its patterns."""
-        with self._session() as session:
-            return list(session.scalars(sqlalchemy.select(Run).order_by(Run.run_id.desc())))
+        """List the stored runs, newest first."""
+        return self._stored.newest_first()
 
     def run(self, run_id: int) -> Run:
         """Return a stored run with its patterns."""
-        run_id = options.RUN_ID.check(run_id)
-        with self._session() as session:
-            run = session.get(Run, run_id, options=[selectinload(Run.patterns)])
-            if run is not None and run.analysis == signatures.MULTILEVEL.name:
-                _attach_regions(session, run)
-        if run is None:
-            raise InputError(f"there is no run {run_id}", hint="`runs()` lists the stored runs.")
-        return run
+        return self._stored.with_patterns(options.RUN_ID.check(run_id))
 
     def drop_run(self, run_id: int) -> None:
         self._caller.call(plain.DROP_RUN, {"run_id": run_id})
@@ -166,24 +156,6 @@ class Colomine:
             _unsaved(list(rows)) for _, rows in groupby(result.rows, lambda row: row.pattern_id)
         ]
         return Run(analysis=signature.name, options=result.options, patterns=patterns)
-
-    @contextmanager
-    def _session(self) -> Iterator[Session]:
-        with self._caller.begin() as transaction, Session(transaction.connection) as session:
-            yield session
-
-
-def _attach_regions(session: Session, run: Run) -> None:
-    """Read the geometries as text, since PostGIS's functions need not be on the search path."""
-    plain_columns = [column for column in Region.__table__.columns if column.name != "geom"]
-    query = sqlalchemy.select(*plain_columns, sqlalchemy.literal_column("geom::text").label("geom"))
-    regions = defaultdict(list)
-    for row in session.execute(query.where(Region.run_id == run.run_id).order_by(Region.region_id)):
-        regions[row.pattern_id].append(_region(row))
-    for pattern in run.patterns:
-        set_committed_value(pattern, "regions", regions[pattern.pattern_id])
-        for region in pattern.regions:
-            set_committed_value(region, "pattern", pattern)
 
 
 def _unsaved(rows: list[Any]) -> Pattern:

@@ -1,7 +1,9 @@
 """SQLAlchemy models of the tables in schema `colomine`. The migrations create the tables."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from weakref import WeakKeyDictionary
 
 from geoalchemy2 import Geometry, WKBElement
 from sqlalchemy import (
@@ -21,6 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy.orm.exc import DetachedInstanceError
 
 from colomine_db.signatures import SIGNATURES
 
@@ -31,6 +34,12 @@ Key = Annotated[int, mapped_column(primary_key=True, autoincrement=False)]
 GeneratedKey = Annotated[int, mapped_column(Identity(always=True), primary_key=True)]
 Owner = Annotated[str, mapped_column(server_default=func.current_user())]
 CreatedAt = Annotated[datetime, mapped_column(server_default=func.now())]
+
+# What loads a relationship, by name, of a row that the client returned. Kept apart from the rows,
+# so that these can be pickled or added to a session.
+LOADERS: "WeakKeyDictionary[Base, Callable[[Base, str], None]]" = WeakKeyDictionary()
+
+_DTYPES = {"bigint": "int64", "integer": "int64", "double precision": "float64", "text": "str"}
 
 
 class Base(DeclarativeBase):
@@ -47,6 +56,17 @@ class Base(DeclarativeBase):
         dict[str, Any]: JSONB,
     }
     _shown: ClassVar[tuple[str, ...]] = ()
+
+    if not TYPE_CHECKING:  # which would take any name for an attribute
+
+        def __getattribute__(self, name: str) -> Any:
+            try:
+                return object.__getattribute__(self, name)
+            except DetachedInstanceError:
+                if self not in LOADERS or name not in inspect(type(self)).relationships:
+                    raise
+            LOADERS[self](self, name)
+            return object.__getattribute__(self, name)
 
     def __repr__(self) -> str:
         # Only loaded values, so that printing a row never queries.
@@ -225,14 +245,18 @@ class Run(Base):
         """Return the patterns with the columns that SQL gives them."""
         import pandas
 
-        names = list(SIGNATURES[self.analysis].columns or ())
+        types = SIGNATURES[self.analysis].columns or {}
+        names = list(types)
         # A local pattern has a row per region, whose own index replaces the sample's.
         rows = [
             [getattr(region if hasattr(region, name) else pattern, name, None) for name in names]
             for pattern in self.patterns
             for region in (pattern.regions if pattern.level == "local" else [pattern])
         ]
-        return pandas.DataFrame(rows, columns=names)
+        frame = pandas.DataFrame(rows, columns=names)
+        if rows:
+            return frame
+        return frame.astype({name: _DTYPES.get(kind, "object") for name, kind in types.items()})
 
 
 class Pattern(Base):

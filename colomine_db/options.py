@@ -77,7 +77,9 @@ class Option:
         whole = self.sql_type != "double precision"
         most = min(self.most, _LARGEST[self.sql_type])
         typed = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-        if not typed or not self.least <= value <= most:
+        # NumPy would compare in the value's own type, which may not hold the limit.
+        plain = value.item() if typed and hasattr(value, "item") else value
+        if not typed or not self.least <= plain <= most:
             upper = "" if self.most == math.inf else f" and at most {most:g}"
             kind = "whole" if whole else "finite"
             self._refuse(value, f"a {kind} number of at least {self.least:g}{upper}")

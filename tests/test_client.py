@@ -1,12 +1,14 @@
 """The Python client against a real server."""
 
 import os
+import pickle
 import random
 import signal
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas
 import pytest
 import sqlalchemy
@@ -182,6 +184,8 @@ def test_a_users_autocommit_engine_still_stores_all_or_nothing(dsn, sql, star):
         (ONE_ROW, {"min_pi": 2}, "min_pi cannot be 2"),
         (ONE_ROW, {"feature": "kind"}, "is not a file"),
         ("absent.csv", {}, "cannot read absent.csv"),
+        ("absent", {}, "nor a SELECT, and no such file exists"),
+        ("table/absent.csv", {}, "cannot read table/absent.csv"),
         ([1, 2], {}, "source cannot be list"),
     ],
 )
@@ -271,3 +275,34 @@ def test_progress_is_told_apart_from_notices_and_a_callback_may_cancel(dsn, sql,
             db.load(name, f"{ONE_ROW} FROM slow_{name}()")
         assert (notices, stored(sql)) == (["hello\nWave."], before)
         assert db.load(name, ONE_ROW) == 1
+
+
+def test_relationships_load_on_demand_and_hold_no_connection(db, star):
+    run = db.mine(pandas.read_csv(star).assign(sample="s"), 1.5, min_pi=0.5)
+    pattern = run.patterns[0]
+    assert pattern.run is run
+    assert [(row.sample, row.pattern) for row in pattern.by_sample] == [("s", pattern)]
+    assert (pattern.regions, run.scales, run.fits) == ([], [], [])
+    assert found(db.runs()[0]) == found(pickle.loads(pickle.dumps(run))) == STAR_PATTERNS
+    assert db.runs()[0].to_frame().equals(run.to_frame())
+    assert db.engine.pool.checkedout() == 0
+    db.close()
+    assert len(run.patterns[1].by_sample) == 1
+    assert db.engine.pool.checkedin() == 0
+    db.drop_run(run.run_id)
+    with pytest.raises(InputError, match="there is no run"):
+        len(run.patterns[2].by_sample)
+
+
+def test_a_file_that_hides_a_dataset_is_announced(db, star, caplog):
+    db.load(str(star), str(star))
+    assert not caplog.text
+    db.mine(str(star), 1.5)
+    assert "not your dataset of the same name" in caplog.text
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_empty_frame_has_the_types_of_a_full_one(db, star):
+    empty, full = (db.mine(star, np.float32(distance)).to_frame() for distance in (0.5, 1.5))
+    assert empty.empty
+    assert empty.dtypes.equals(full.dtypes)

@@ -15,6 +15,7 @@ import sqlalchemy
 from colomine_db import options
 from colomine_db.calls.transaction import Listener, Transaction, begin
 from colomine_db.database.connect import create_engine
+from colomine_db.database.queries import NO_SUCH_SOURCE, is_select
 from colomine_db.errors import InputError
 from colomine_db.files.layout import Layout
 from colomine_db.signatures import LOAD, MATERIALIZE, Signature
@@ -22,7 +23,6 @@ from colomine_db.signatures import LOAD, MATERIALIZE, Signature
 if TYPE_CHECKING:
     from colomine_db.files.points import Points
 
-_QUERY = re.compile(r"(?i)\s*(\(|--|/\*|(select|with|table|values)[\s(*])")
 _FILE_NAME = re.compile(r"(?i)[/\\]|\.(csv|tsv|txt|gz)$")
 
 
@@ -45,6 +45,7 @@ class Caller:
             )
         self._database = database
         self._listener = listener
+        self.is_closed = False
 
     @cached_property
     def engine(self) -> sqlalchemy.Engine:
@@ -56,6 +57,7 @@ class Caller:
 
     def close(self) -> None:
         """Close the connections, unless the engine is the user's."""
+        self.is_closed = True
         if "engine" in vars(self) and self.engine is not self._database:
             self.engine.dispose()
 
@@ -77,8 +79,13 @@ class Caller:
         layout = Layout.take_from(arguments)
         checked = signature.check({**arguments, "source": "checked once it is known"})
         points = self._read_if_local(source, layout)
-        with _suggesting_crs(points), self.begin() as transaction:
+        with _mentioning_files(points), self.begin() as transaction:
             if points:
+                if isinstance(source, str) and _has_dataset(transaction, source):
+                    self._listener.notice(
+                        f"reading the file {source!r}, not your dataset of the same name\n"
+                        "For the dataset, rename the file or work in another folder."
+                    )
                 stored = checked.get("save", signature is MATERIALIZE)
                 source = _store_once(transaction, points) if stored else _copy(transaction, points)
             checked["source"] = options.SOURCE.check(source)
@@ -109,7 +116,7 @@ class Caller:
         # Unlike Path's methods, these accept a name as long as a query.
         if os.path.exists(source) and not os.path.isdir(source):  # noqa: PTH110, PTH112
             return True
-        if _QUERY.match(source) or not _FILE_NAME.search(source):
+        if is_select(source) or not _FILE_NAME.search(source):
             return False
         with self.begin() as transaction:
             return not _has_dataset(transaction, source)
@@ -120,13 +127,16 @@ def _uses_psycopg(database: object) -> bool:
 
 
 @contextmanager
-def _suggesting_crs(points: "Points | None") -> Iterator[None]:
-    """Add to a hint about the SRID how to set it, which is not in SQL for a file."""
+def _mentioning_files(points: "Points | None") -> Iterator[None]:
+    """Complete the errors of the server, which knows nothing of files."""
     try:
         yield
     except InputError as error:
         if points and error.hint and "SRID" in error.hint:
             error.hint += " A file's SRID is set with --crs (crs= in Python)."
+        if error.message.endswith(NO_SUCH_SOURCE):
+            message = f"{error.message}, and no such file exists"
+            raise InputError(message, detail=error.detail, hint=error.hint) from None
         raise
 
 

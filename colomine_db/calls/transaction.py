@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, cast
 
 import psycopg
 import sqlalchemy
+from psycopg import sql
 from psycopg.errors import Diagnostic
 from psycopg.rows import namedtuple_row, tuple_row
 
@@ -78,6 +79,14 @@ class Transaction:
     def value(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Any:
         with self.driver.cursor(row_factory=tuple_row) as cursor:
             return cursor.execute(statement, parameters).fetchall()[0][0]
+
+    def postgis_schema(self) -> str:
+        """Return the quoted name of the schema that holds PostGIS."""
+        schema = self.value(
+            "SELECT nspname FROM pg_extension JOIN pg_namespace AS n ON n.oid = extnamespace "
+            "WHERE extname = 'postgis'"
+        )
+        return sql.Identifier(schema).as_string(self.driver)
 
     @contextmanager
     def muted(self) -> Iterator[None]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.csv
-from psycopg import sql
 
 from colomine_db.calls.transaction import Progress, Transaction
 from colomine_db.errors import InputError
@@ -33,7 +32,7 @@ def content_name(points: Points) -> str:
 
 def upload(transaction: Transaction, points: Points) -> str:
     """Copy the points and return a source that selects them."""
-    postgis = _postgis_schema(transaction)
+    postgis = transaction.postgis_schema()
     _check_srid(transaction, postgis, points.srid)
     names = points.table.column_names
     columns = ", ".join(f"{name} {_SQL_TYPES[name]}" for name in names)
@@ -55,14 +54,6 @@ def _csv_batches(table: pa.Table) -> Iterator[tuple[int, memoryview]]:
         sink = pa.BufferOutputStream()
         pyarrow.csv.write_csv(batch, sink, pyarrow.csv.WriteOptions(include_header=False))
         yield start + batch.num_rows, memoryview(sink.getvalue()).cast("B")
-
-
-def _postgis_schema(transaction: Transaction) -> str:
-    schema = transaction.value(
-        "SELECT nspname FROM pg_extension JOIN pg_namespace AS n ON n.oid = extnamespace "
-        "WHERE extname = 'postgis'"
-    )
-    return sql.Identifier(schema).as_string(transaction.driver)
 
 
 def _check_srid(transaction: Transaction, postgis: str, srid: int) -> None:

@@ -1,0 +1,75 @@
+"""Reads stored runs as models that hold no connection, and load their relationships on demand."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import inspect, select
+from sqlalchemy.orm import Session, selectinload, with_parent
+from sqlalchemy.orm.attributes import set_committed_value
+
+from colomine_db.calls.caller import Caller
+from colomine_db.errors import InputError
+from colomine_db.models import LOADERS, Base, Pattern, Run
+from colomine_db.signatures import MULTILEVEL
+
+
+class StoredRuns:
+    def __init__(self, caller: Caller):
+        self._caller = caller
+
+    def newest_first(self) -> list[Run]:
+        with self._session() as session:
+            runs = list(session.scalars(select(Run).order_by(Run.run_id.desc())))
+        LOADERS.update(dict.fromkeys(runs, self._load))
+        return runs
+
+    def with_patterns(self, run_id: int) -> Run:
+        with self._session() as session:
+            run = _find(session, run_id)
+            self._read(session, run, "patterns")
+        LOADERS[run] = self._load
+        return run
+
+    def _load(self, row: Any, name: str) -> None:
+        with self._session() as session:
+            _find(session, row.run_id)  # a dropped run would pass for one that found nothing
+            self._read(session, row, name)
+
+    def _read(self, session: Session, row: Base, name: str) -> None:
+        relation = inspect(type(row)).relationships[name]
+        query = select(relation.mapper).where(with_parent(row, relation.class_attribute))
+        if isinstance(row, Run) and row.analysis == MULTILEVEL.name and name == "patterns":
+            query = query.options(selectinload(Pattern.regions))
+        # Children know their parent from the start, so only lists are ever missing.
+        children = list(session.scalars(query.order_by(*relation.order_by or ())))
+        set_committed_value(row, name, children)
+        self._adopt(row, name)
+
+    def _adopt(self, parent: Base, name: str) -> None:
+        back = inspect(type(parent)).relationships[name].back_populates
+        load = self._load
+        for child in getattr(parent, name):
+            LOADERS[child] = load
+            if back:
+                set_committed_value(child, str(back), parent)
+            if "regions" in vars(child):
+                self._adopt(child, "regions")
+
+    @contextmanager
+    def _session(self) -> Iterator[Session]:
+        try:
+            with self._caller.begin() as transaction, Session(transaction.connection) as session:
+                # GeoAlchemy2 names PostGIS's functions without their schema.
+                transaction.execute(f"SET LOCAL search_path = {transaction.postgis_schema()}")
+                yield session
+        finally:
+            if self._caller.is_closed:
+                self._caller.close()
+
+
+def _find(session: Session, run_id: int) -> Run:
+    run = session.get(Run, run_id)
+    if run is None:
+        raise InputError(f"there is no run {run_id}", hint="`runs()` lists the stored runs.")
+    return run
