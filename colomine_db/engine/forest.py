@@ -178,19 +178,36 @@ def find_nearest(
 
 @inlined
 def _sift(box: Array, candidates: Array, sieve: Sieve, depth: int) -> None:
-    """Keep the candidates nearer to the box than the best one is to its farthest corner."""
-    inherited, bound = sieve.pool[sieve.ends[depth] : sieve.ends[depth + 1]], math.inf
+    """Keep the candidates that beat the one nearest the box's middle somewhere in the box."""
+    inherited, end = sieve.pool[sieve.ends[depth] : sieve.ends[depth + 1]], sieve.ends[depth + 1]
+    x, y, z, has_z = candidates[0], candidates[1], candidates[-1], len(candidates) == 3
+    middle_x, middle_y = (box[0, 0] + box[1, 0]) / 2, (box[0, 1] + box[1, 1]) / 2
+    middle_z, least, best = (box[0, -1] + box[1, -1]) / 2, math.inf, np.uint32(0)
     for candidate in inherited:
-        farthest = 0.0
-        for axis in range(len(candidates)):
-            value = candidates[axis, candidate]
-            farthest += max(value - box[0, axis], box[1, axis] - value) ** 2
-        bound = min(bound, farthest)
-    end = sieve.ends[depth + 1]
+        squared = (x[candidate] - middle_x) ** 2 + (y[candidate] - middle_y) ** 2
+        if has_z:
+            squared += (z[candidate] - middle_z) ** 2
+        best, least = candidate if squared < least else best, min(least, squared)
+    along_x, along_y, along_z = (
+        (box[0, 0], box[1, 0]),
+        (box[0, 1], box[1, 1]),
+        (box[0, -1], box[1, -1]),
+    )
     for candidate in inherited:
+        lead = _lead(x[candidate], x[best], along_x) + _lead(y[candidate], y[best], along_y)
+        if has_z:
+            lead += _lead(z[candidate], z[best], along_z)
         sieve.pool[np.uint64(end)] = candidate
-        end += squared_gap(box, candidates, candidate) <= bound
+        end += lead >= 0
     sieve.ends[depth + 2] = end
+
+
+@inlined
+def _lead(own: float, rival: float, side: tuple[float, float]) -> float:
+    """Return how much smaller, at best, its squared offset is than a rival's, along one axis."""
+    at_low = (own - rival) * ((side[0] - own) + (side[0] - rival))
+    at_high = (own - rival) * ((side[1] - own) + (side[1] - rival))
+    return at_low if at_low > at_high else at_high
 
 
 @inlined
@@ -213,4 +230,4 @@ def _scan_leaf(
             if len(axes) == 3:
                 own += (z[i] - at_z) ** 2
             whom[i] = candidate if own < best[i] else whom[i]
-            best[i] = min(own, best[i])
+            best[i] = own if own < best[i] else best[i]

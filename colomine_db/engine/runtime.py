@@ -89,8 +89,8 @@ class Runtime:
             needed = self.max_memory - self.available(purpose) + size
             raise LimitError(
                 f"the {purpose} would not fit in colomine.max_memory",
-                detail=f"The run needs at least {needed / 2**20:,.1f} MB, "
-                f"and the limit is {self.max_memory / 2**20:,.1f} MB.",
+                detail=f"The limit is {self.max_memory / 2**20:,.1f} MB, and the run needs more "
+                f"({needed / 2**20:,.1f} MB so far).",
                 hint=f"{remedy}, or have an administrator raise colomine.max_memory.",
             )
         self._claims[purpose] = int(size)

@@ -6,7 +6,6 @@ import numpy as np
 
 from colomine_db.engine.forest import Forest, Sieve, find_nearest, new_sieve, plant
 from colomine_db.engine.kernel import Array, kernel
-from colomine_db.engine.neighbors.graph import lower_bound
 from colomine_db.engine.significance.sites import Sites
 
 
@@ -45,10 +44,12 @@ def count_pairs(sites: Sites, points: Array, limits: Array, stop: Array) -> Arra
     layout, features = _lay_out(sites, points, stop), len(sites.labels)
     pair_of = np.zeros((features, features), np.int64)
     pair_of[np.triu_indices(features, 1)] = np.arange(len(limits))
-    counts = np.zeros((sites.sample_count, len(limits), 2, limits.shape[1]), np.int64)
+    scales = limits.shape[1]
+    padded = np.pad(limits, ((0, 0), (0, -scales % 8)), constant_values=np.inf)
+    counts = np.zeros((sites.sample_count, len(limits), 2, padded.shape[1] + 1), np.int32)
     feature, weight = sites.feature[layout.site].view(np.uint32), sites.weight[layout.site]
-    _tally(layout, feature, weight, pair_of + pair_of.T, limits, counts, stop)
-    return np.cumsum(counts, axis=-1, out=counts)
+    _tally(layout, feature, weight, pair_of + pair_of.T, padded, counts, stop)
+    return counts[..., :scales].cumsum(axis=-1)
 
 
 @kernel
@@ -87,6 +88,9 @@ def _tally(
                 return
             for i in range(layout.forest.first[sample], layout.forest.first[sample + 1]):
                 own, pair = feature[i], np.uint64(pair_of[target, feature[i]])
-                if own != target and layout.squared[i] <= limits[pair, -1]:
-                    scale = np.uint64(lower_bound(limits[pair], layout.squared[i]))
-                    counts[sample, pair, np.uint64(own > target), scale] += weight[i]
+                # All scales at once, which vectorizes where a binary search would wait.
+                scale = 0
+                for nth in range(limits.shape[1]):
+                    scale += limits[pair, nth] < layout.squared[i]
+                if own != target:
+                    counts[sample, pair, np.uint64(own > target), np.uint64(scale)] += weight[i]
