@@ -13,7 +13,7 @@ from benchmarks.bench import PROJECT, Settings, open_bench
 from benchmarks.kernel_cache import choose_kernel_cache
 
 # Each is a module in `benchmarks.suites` with a function `run(bench)`.
-QUICK = ("reference", "harder", "materialize", "scaling", "startup", "significance")
+QUICK = ("reference", "harder", "materialize", "scaling", "startup", "significance", "natural")
 SUITES = (*QUICK, "reconstructions", "scenarios", "calibration")
 
 

@@ -1,0 +1,52 @@
+"""Draws the manual's pictures from generated points: python docs/pictures.py"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from sqlalchemy import select
+
+from colomine_db import Colomine
+from colomine_db.models import Neighbor
+
+NEIGHBORHOODS = {
+    "distance, 6": {"distance": 6},
+    "distance, 16": {"distance": 16},
+    "knn, k = 6": {"neighborhood": "knn"},
+    "delaunay": {"neighborhood": "delaunay"},
+    "adaptive": {"neighborhood": "adaptive"},
+    "natural": {"neighborhood": "natural"},
+}
+
+
+def two_densities() -> np.ndarray:
+    random = np.random.default_rng(3)
+    groups = [((22, 72), 4.5, 45), ((68, 35), 12, 50), ((75, 85), 3, 12)]
+    clusters = [random.normal(centre, spread, (count, 2)) for centre, spread, count in groups]
+    return np.concatenate([*clusters, random.uniform(0, 100, (14, 2))])
+
+
+def draw_neighborhoods(db: Colomine, file: Path) -> None:
+    xy, name = two_densities(), "picture of neighbourhoods"
+    db.load(name, pd.DataFrame({"feature": "point", "x": xy[:, 0], "y": xy[:, 1]}))
+    figure = Figure(figsize=(10.5, 7.4), layout="constrained")
+    for axes, (title, options) in zip(
+        figure.subplots(2, 3).flat, NEIGHBORHOODS.items(), strict=True
+    ):
+        graph_id = db.materialize(name, **options)
+        with db.engine.connect() as connection:
+            query = select(Neighbor.a, Neighbor.b).filter_by(graph_id=graph_id)
+            pairs = np.array(connection.execute(query).all())
+        db.drop_graph(graph_id)
+        axes.add_collection(LineCollection(xy[pairs - 1], linewidths=0.6, colors="#3b7dbf"))
+        axes.scatter(*xy.T, s=7, c="#222222", zorder=2)
+        axes.set(title=title, aspect=1, xticks=[], yticks=[])
+    db.drop_dataset(name)
+    figure.savefig(file, dpi=90)
+
+
+if __name__ == "__main__":
+    with Colomine() as client:
+        draw_neighborhoods(client, Path(__file__).with_name("neighborhoods.png"))
