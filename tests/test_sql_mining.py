@@ -160,7 +160,9 @@ def assert_samples(sql, run_id, oracle, patterns):
                 expected.append(
                     (run_id, pattern_id, sample or "", min(ratios), ratios, counts, totals)
                 )
-    stored = sql.execute("SELECT * FROM colomine.pattern_sample WHERE run_id = %s", [run_id])
+    columns = "run_id, pattern_id, sample, pi, ratios, counts, totals"
+    query = f"SELECT {columns} FROM colomine.pattern_sample WHERE run_id = %s"
+    stored = sql.execute(query, [run_id])
     assert sorted(stored) == sorted(expected)
 
 
@@ -213,7 +215,8 @@ def test_a_run_records_how_it_was_made(sql):
     instances = scatter(8, 50, 5, 8)
     returned = call(sql, "mine", select(instances), 0.2, algorithm="joinless")
     run = in_sql.last_run(sql)
-    stored = "SELECT * FROM colomine.pattern WHERE run_id = %s ORDER BY pattern_id"
+    columns = ", ".join(returned[0]._fields)
+    stored = f"SELECT {columns} FROM colomine.pattern WHERE run_id = %s ORDER BY pattern_id"
     assert sql.execute(stored, [run.run_id]).fetchall() == returned
     assert (run.source, run.version, run.rows) == (select(instances), __version__, 50)
     assert run.totals == Counter(instance.feature for instance in instances)
