@@ -7,6 +7,7 @@ import pytest
 
 from tests import in_sql
 from tests.in_sql import PAIR, call, indexes, materialize, mine, notices_of, refused, run_of, value
+from tests.natural_scenes import one_region
 
 
 @pytest.fixture
@@ -33,6 +34,7 @@ def test_a_role_sees_and_changes_only_its_own(dsn, sql, new_role):
         graph = materialize(owner, "shared name", 1)
         run_id = run_of(owner, "shared name", graph=graph).run_id
         call(owner, "significant", in_sql.crowd(40, 2), simulations=19)
+        call(owner, "multilevel", in_sql.select(one_region()), screen=False, cut="median")
         owned = in_sql.stored(owner)
         assert all(owned.values())
         assert not any(in_sql.stored(other).values())

@@ -6,7 +6,8 @@ import pytest
 from colomine_db.embedded.environment import wanted_environment
 from colomine_db.embedded.home import find_home
 from colomine_db.embedded.release import release_path
-from colomine_db.options import NULL_MODEL
+from colomine_db.engine.neighbors.delaunay import LINKERS
+from colomine_db.options import CUT, NULL_MODEL, SHAPE
 from tests import in_sql
 from tests.in_sql import (
     PAIR,
@@ -21,6 +22,7 @@ from tests.in_sql import (
     value,
     warm_connection,  # noqa: F401
 )
+from tests.natural_scenes import districts
 from tests.scenes import ALGORITHMS, KEEPS, scatter
 
 ASLEEP = f"SELECT *, 1 AS a, 2 AS b FROM ({PAIR}) t WHERE pg_sleep(60)::text = ''"
@@ -33,6 +35,7 @@ RING = """SELECT n AS feature, ST_Point(cosd(6 * n), sind(6 * n)) AS geom
     FROM generate_series(1, 60) AS n"""
 ENDLESS_KERNEL = {"source": crowd(3000, 3), "distance": 1.2, "algorithm": "joinless"}
 MANY_TRIPLES = {"source": crowd(3000, 3), "null_model": "poisson", "simulations": 499}
+UNSCREENED = {"screen": False, "exhaustive": True}
 
 # Each would go on for many seconds after its stage has begun.
 LONG_CALLS = [
@@ -53,6 +56,10 @@ LONG_CALLS = [
     ("simulating", "simulate", {"source": crowd(100_000, 1)}),
     ("testing 1 pair", "significant", {"source": crowd(20_000, 2)}),
     ("testing 1 pattern of size 3", "significant", MANY_TRIPLES | {"correction": "none"}),
+    ("counting patterns", "mine", {"source": crowd(40_000, 40), "neighborhood": "natural"}),
+    ("counting patterns", "mine", {"source": stacked(24), "neighborhood": "delaunay"}),
+    ("trying", "multilevel", {"source": crowd(40_000, 40), **UNSCREENED}),
+    ("checking against", "multilevel", MANY_TRIPLES | UNSCREENED),
 ]
 
 
@@ -114,6 +121,9 @@ def test_limits_refuse(sql):
     endless = "SELECT 1 AS feature, ST_Point(0, 0) AS geom, generate_series(1, 1000000000000)"
     heap = f"SELECT mod(feature, 2) AS feature, geom FROM ({stacked(20_000)}) AS t"
     edges = "SELECT 1 AS a, 2 AS b, generate_series(1, 1000000000000)"
+    jittered = f"""SELECT feature, ST_Translate(ST_Scale(geom, 1e-9, 1e-9), feature, 0) AS geom
+        FROM ({crowd(6000, 2)}) t"""
+    planar = {"neighborhood": "delaunay"}
     sql.execute("SET colomine.max_memory = '20MB'")
     for function, options, cause, hint in (
         ("mine", {"source": endless, "distance": 1}, "rows", "Select fewer rows"),
@@ -135,6 +145,12 @@ def test_limits_refuse(sql):
         ),
         ("mine", {"source": stacked(40), "distance": 1}, "patterns", "maximal"),
         ("mine", {"source": stacked(9), "distance": 1, "max_patterns": 99}, "(99)", "max_patterns"),
+        ("multilevel", {"source": crowd(30_000, 2)}, "triangulation", "Select fewer rows"),
+        ("materialize", {"source": crowd(10_000, 2), **planar}, "triangles", "Call mine"),
+        ("materialize", {"source": heap, **planar}, "pairs", "on each spot"),
+        ("mine", {"source": jittered, **planar}, "nearly equal", "ST_SnapToGrid"),
+        ("mine", {"source": stacked(500), **planar}, "patterns", "max_size"),
+        ("multilevel", {"source": stacked(500), **UNSCREENED}, "candidates", "fewer features"),
     ):
         with refused(cause, "54000", hint=hint):
             call(sql, function, **options)
@@ -171,9 +187,20 @@ def test_no_call_compiles_anything(sql):
                     mine(sql, source, algorithm=algorithm, **how, **options)
             for function in ("participants", "row_instances"):
                 call(sql, function, in_sql.last_run(sql).run_id, ["f000", "f002"])
+        for name in LINKERS:
+            materialize(sql, source, neighborhood=name)
+        for how in (near, *({"neighborhood": name} for name in ("knn", *LINKERS))):
+            for shape in SHAPE.choices:
+                mine(sql, source, shape=shape, max_size=3, **how)
+                call(sql, "row_instances", in_sql.last_run(sql).run_id, ["f000", "f002"])
         for null_model in NULL_MODEL.choices:
             call(sql, "significant", source, null_model, 1, 0.5, max_size=3)
             call(sql, "simulate", source, null_model)
+    for geom in ("ST_Point(x, y)", "ST_Point(x / 1e5, y / 1e5, 4326)", "ST_Point(x, 0)"):
+        source = in_sql.select(districts(0), geom)
+        for how in ({}, {"neighborhood": "knn"}, {"neighborhood": "distance", "distance": 6}):
+            for cut in CUT.choices:
+                call(sql, "multilevel", source, cut=cut, simulations=1, null_model="shift", **how)
     area = "POLYGON((-1 -1, 9 -1, 0 9, -1 -1))"
     for source in (stacked(3), crowd(4, 3), crowd(200, 3)):
         for options in ({"distances": [1]}, {"scale_range": "dataset"}, {"scales": 1}):
