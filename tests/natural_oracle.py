@@ -203,7 +203,7 @@ def grow(names, judge, along_pairs, max_size=None, max_candidates=2000, exhausti
             elif not along_pairs and len(known) == size:
                 promise[pattern] = min(known.values())
         most = None if size == 2 or exhaustive else max_candidates
-        for pattern in sorted(promise, key=lambda p: (-promise[p], p))[:most]:
+        for pattern in sorted(sorted(promise, key=lambda p: (-promise[p], p))[:most]):
             if (index := judge(pattern)) is not None:
                 found[pattern] = index
     return found
@@ -230,7 +230,9 @@ def mine(instances, rows_of, along_pairs, min_pi, keep="all", top=None, **growth
         if keep == "all"
         or not any(set(p) < set(q) and (keep == "maximal" or found[p] == found[q]) for q in found)
     ]
-    return [Pattern(list(p), float(found[p]), score(instances, rows_of(p), p)[1]) for p in kept][:top]
+    return [Pattern(list(p), float(found[p]), score(instances, rows_of(p), p)[1]) for p in kept][
+        :top
+    ]
 
 
 def screening_z(sites, everything):
@@ -269,7 +271,9 @@ def regions(instances, pairs, features, members, min_pi, min_size_index, min_sit
         if held.total() / len(nodes) >= min_size_index and all(
             held[f] >= min_sites for f in features
         ):
-            index = min(fmean(i in members for i in inside if own[i].feature == f) for f in features)
+            index = min(
+                fmean(i in members for i in inside if own[i].feature == f) for f in features
+            )
             if index >= min_pi:
                 found.append((-held.total() / len(nodes), sorted(vertices), index, polygon))
     return [(-size, index, polygon) for size, _, index, polygon in sorted(found)]

@@ -75,8 +75,8 @@ def districts(seed, **more):
 def sieve(seed):
     """A and B share a lattice with gaps, which leave holes and pinches. More A stand apart."""
     rng = np.random.default_rng(seed)
-    grid = np.argwhere(rng.random((11, 11)) < 0.7)
-    grid = grid[np.abs(grid - 5).max(axis=1) > 1] + 0.0
+    grid = np.argwhere(rng.random((11, 11)) < 0.8)
+    grid = grid[np.abs(grid - 5).max(axis=1) > 1]
     apart = np.argwhere(np.ones((11, 11))) + np.array([25, 0])
     points = [*grid, *grid, (5, 5), *apart]
     return labelled(points, "A" * len(grid) + "B" * len(grid) + "A" * 122)

@@ -9,7 +9,7 @@ import pytest
 from colomine_db.engine.neighbors.delaunay import LINKERS, link_sites
 from colomine_db.engine.neighbors.natural import natural_neighbors
 from colomine_db.engine.neighbors.pairs import pairs_of_members
-from colomine_db.engine.planar.mesh import mean_plus_deviation, mesh_of
+from colomine_db.engine.planar.mesh import is_delaunay, mean_plus_deviation, mesh_of
 from colomine_db.engine.planar.sitemap import map_sites
 from colomine_db.engine.regions.screening import clustered_features, nearest_neighbor_z
 from colomine_db.engine.runtime import Runtime
@@ -113,6 +113,12 @@ def test_the_triangulator_agrees_with_qhull(kind):
         offset = [0, 1e3, 5e5, 6e6][seed // 4]
         xy = main_body([i._replace(x=i.x + offset) for i in scene(kind, seed, count)])
         assert edges_of(xy) == edges_of(xy, naive.qhull)
+
+
+def test_a_wrong_diagonal_is_noticed():
+    kite = np.array([(-2, 0), (0, -1), (2, 0), (0, 1)], float)
+    assert is_delaunay(kite, np.array([[0, 1, 3], [1, 2, 3]]))
+    assert not is_delaunay(kite, np.array([[0, 1, 2], [0, 3, 2]]))
 
 
 def test_threads_and_tasks_change_no_link():

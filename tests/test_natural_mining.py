@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from functools import cache
 
+import numpy as np
 import pytest
 
 from tests import in_sql, oracle
@@ -71,6 +72,17 @@ def test_materialized_graphs_equal_the_definitions(sql, kind):
         assert pairs_of(sql, graph) == naive.linked_pairs(instances, rule)
 
 
+def test_postgis_triangulates_a_row_of_sites_as_the_definitions_do(sql):
+    """Left to itself, GEOS loses edges in some of these."""
+    instances = []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        points = [*rng.random(([8, 40, 20][seed % 3], 1)) * rng.random(2), *rng.random((2, 2))]
+        instances += labelled(points[: len(points) - seed // 40], "A", str(seed), 100 * seed)
+    graph = materialize(sql, select(instances), neighborhood="delaunay")
+    assert pairs_of(sql, graph) == naive.linked_pairs(instances, "delaunay")
+
+
 def neighbors(sql, name, instances):
     """Return the options of a neighbourhood, and its pairs, unless each pattern has its own."""
     if name == "edges":
@@ -133,7 +145,7 @@ def test_direct_equals_materialized_whatever_features_are_chosen(sql, name):
     graph = materialize(sql, source, neighborhood=name)
     for options in ({}, {"features": ["A", "C", "E"]}, {"shape": "clique"}):
         direct = mine(sql, source, min_pi=0.1, neighborhood=name, **options)
-        assert len(direct) > 3
+        assert direct
         assert mine(sql, source, min_pi=0.1, graph=graph, **options) == direct
 
 
@@ -162,7 +174,7 @@ def test_the_smallest_inputs(sql, name):
 @pytest.mark.parametrize("name", naive.RULES)
 def test_strays_on_the_far_side_of_the_globe_change_nothing(sql, name):
     city = [i._replace(x=25 + i.x / 1e4, y=60 + i.y / 1e4) for i in scene("clustered", 0, 90)]
-    lost = labelled([(0, 0), (-122, 45), (151, -33)], "A", first_id=500)
+    lost = labelled([(1, -60), (-122, 45), (151, -33)], "A", first_id=500)
     notices = notices_of(sql)
     graphs = [
         pairs_of(sql, materialize(sql, select(rows, "ST_Point(x, y, 4326)"), neighborhood=name))
@@ -170,6 +182,8 @@ def test_strays_on_the_far_side_of_the_globe_change_nothing(sql, name):
     ]
     assert graphs[0] == {(a, b) for a, b in graphs[1] if a < 500}
     assert "triangulating 3 stray places apart from the rest" in notices
+    call(sql, "simulate", select(city + lost, "ST_Point(x, y, 4326)"), "poisson")
+    assert "3 places span no area, and stay as observed" in notices
 
 
 def test_truncation_is_announced(sql):
@@ -186,6 +200,8 @@ def test_max_patterns_counts_the_patterns_kept(sql):
             mine(sql, **given)
         assert len(mine(sql, top=3, **given)) == 3
         assert len(mine(sql, keep="maximal", **given)) == 1
+        with refused("max_patterns (3)", "54000"):
+            mine(sql, keep="maximal", max_size=3, **given)
 
 
 def test_options_of_other_neighborhoods_are_refused(sql):

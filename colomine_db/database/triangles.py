@@ -4,6 +4,8 @@ import numpy as np
 
 from colomine_db.database.connection import Connection
 from colomine_db.engine.kernel import Array
+from colomine_db.engine.planar.mesh import is_delaunay
+from colomine_db.engine.planar.triangulate import enclosed, triangulate, without_enclosure
 from colomine_db.engine.runtime import Runtime
 
 _BYTES_PER_SITE = 2_500  # in GEOS, mostly
@@ -13,8 +15,17 @@ _TRIANGLE = [("header", "u1", 13), ("ring", "<f8", (4, 3))]
 
 
 def triangles_by_postgis(connection: Connection, xy: Array, runtime: Runtime) -> Array:
-    """ST_DelaunayTriangles drops ids but keeps heights, so each site's number travels as its z."""
+    """GEOS errs where sites are nearly in a row: often on the hull, and rarely once enclosed."""
     runtime.claim("triangles", len(xy) * _BYTES_PER_SITE, "Call mine, which needs no stored graph")
+    points = enclosed(xy)
+    triangles = _delaunay_triangles(connection, points)
+    is_sound = len(triangles) == 2 * len(xy) + 1 and is_delaunay(points, triangles)
+    runtime.release("triangles")
+    return without_enclosure(triangles, len(xy)) if is_sound else triangulate(xy, runtime)
+
+
+def _delaunay_triangles(connection: Connection, xy: Array) -> Array:
+    """ST_DelaunayTriangles drops ids but keeps heights, so each site's number travels as its z."""
     vertices = np.empty(len(xy), _VERTEX)
     vertices["order"], vertices["type"] = 1, _POINT_Z
     vertices["xyz"] = np.column_stack([xy, np.arange(len(xy))])
@@ -24,5 +35,4 @@ def triangles_by_postgis(connection: Connection, xy: Array, runtime: Runtime) ->
     wkb = connection.value(
         f"SELECT {postgis}.ST_AsBinary({triangulated}, 'NDR')", header + vertices.tobytes()
     )
-    runtime.release("triangles")
     return np.frombuffer(wkb, _TRIANGLE, offset=len(header))["ring"][:, :3, 2].astype(np.int32)

@@ -11,6 +11,7 @@ from colomine_db.engine.kernel import Array
 from colomine_db.errors import InputError
 
 _GREATEST_DISTORTION = 0.05
+_GREATEST_REACH = 2 * math.acos(1 / (1 + _GREATEST_DISTORTION))  # in radians from the centre
 _RADII = np.array([EQUATORIAL_RADIUS, EQUATORIAL_RADIUS, POLAR_RADIUS])
 
 
@@ -51,13 +52,8 @@ def local_plane(points: Array, remedy: str) -> Plane:
     """Return a plane that distorts distances among the points by at most 5%, or refuse."""
     if not metric.is_geocentric(points):
         return Plane()
-    x, y, z = (points.min(axis=0) + points.max(axis=0)) / _RADII
-    longitude, latitude = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
-    east = np.array([-math.sin(longitude), math.cos(longitude), 0])
-    up = np.array([*(math.cos(latitude) * np.array([east[1], -east[0]])), math.sin(latitude)])
-    axes = np.array([east, np.cross(up, east), up])
-    farthest = math.acos(np.clip(_rotate(points / _RADII, axes)[2].min(), -1, 1))
-    if math.cos(farthest / 2) * (1 + _GREATEST_DISTORTION) < 1:
+    axes, farthest = _centre_on(points)
+    if farthest > _GREATEST_REACH:
         raise InputError(
             "a sample spreads too far over the globe to be treated as a plane",
             detail=f"It reaches {farthest * EQUATORIAL_RADIUS / 1000:,.0f} km from its centre, "
@@ -65,3 +61,17 @@ def local_plane(points: Array, remedy: str) -> Plane:
             hint=remedy,
         )
     return _Azimuthal(axes, np.linalg.norm(axes[:2] * _RADII, axis=1))
+
+
+def fits_a_plane(points: Array) -> bool:
+    return not metric.is_geocentric(points) or _centre_on(points)[1] <= _GREATEST_REACH
+
+
+def _centre_on(points: Array) -> tuple[Array, float]:
+    """Return the axes at the points' centre, and the angle from there to the farthest."""
+    x, y, z = (points.min(axis=0) + points.max(axis=0)) / _RADII
+    longitude, latitude = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
+    east = np.array([-math.sin(longitude), math.cos(longitude), 0])
+    up = np.array([*(math.cos(latitude) * np.array([east[1], -east[0]])), math.sin(latitude)])
+    axes = np.array([east, np.cross(up, east), up])
+    return axes, math.acos(np.clip(_rotate(points / _RADII, axes)[2].min(), -1, 1))

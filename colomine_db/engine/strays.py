@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colomine_db.engine.kernel import Array
+from colomine_db.engine.projection import fits_a_plane
 
 
 class Body(NamedTuple):
@@ -25,10 +26,13 @@ def core_box(points: Array) -> tuple[Array, Array]:
 def split_into_bodies(points: Array) -> Iterator[Body]:
     """Yield the main body, then that of the strays, then that of their strays, and so on.
 
-    Strays lie outside the core box, widened on every side by its own diagonal.
+    Strays lie outside the core box, widened on every side by its own diagonal. Those that
+    span too much of the globe for one plane are halved, so that they cannot get a sample refused.
     """
-    rest = np.lexsort(points.T[::-1])
-    while len(rest):
+    pending = [np.lexsort(points.T[::-1])]
+    while pending:
+        if not len(rest := pending.pop()):
+            continue
         ordered = points.take(rest, axis=0)
         is_new = np.append(True, np.any([axis[1:] != axis[:-1] for axis in ordered.T], axis=0))
         low, high = core_box(ordered.compress(is_new, axis=0))
@@ -36,7 +40,11 @@ def split_into_bodies(points: Array) -> Iterator[Body]:
         inside = np.all(
             ((low - margin)[:, None] <= ordered.T) & ((high + margin)[:, None] >= ordered.T), axis=0
         )
-        yield Body(
-            rest[inside], is_new[inside].cumsum() - 1, ordered.compress(is_new & inside, axis=0)
-        )
-        rest = rest[~inside]
+        positions = ordered.compress(is_new & inside, axis=0)
+        pending.append(rest[~inside])
+        if len(rest) == len(points) or fits_a_plane(positions):
+            yield Body(rest[inside], is_new[inside].cumsum() - 1, positions)
+        else:
+            along = ordered[inside, np.ptp(positions, axis=0).argmax()]
+            is_low = along < (along.min() + along.max()) / 2
+            pending += [rest[inside][~is_low], rest[inside][is_low]]

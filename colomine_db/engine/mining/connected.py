@@ -31,8 +31,8 @@ class ConnectedCounter(Counter):
     def mark(
         self, batch: Tally, subsets: Tally, parents: Array, needed: Array, worth: float
     ) -> None:
-        self._claim(len(self._sets), 2 ** batch.patterns.shape[1])
         for row, pattern in enumerate(batch.patterns.tolist()):
+            self._claim(len(self._sets), 2 ** len(pattern))
             members = self._sets_row(pattern)
             _copy_members(self.layout, self._sets[members, _MEMBERS], batch, row)
             self.runtime.progress.done += worth / len(batch.patterns)

@@ -40,9 +40,18 @@ class _Block(NamedTuple):
 
 
 class Findings:
+    """`keep` chooses among the patterns added, for searches that cannot do so as they go."""
+
     def __init__(
-        self, runtime: Runtime, totals: Array, samples: int, top: int | None, max_patterns: int
+        self,
+        runtime: Runtime,
+        totals: Array,
+        samples: int,
+        top: int | None,
+        max_patterns: int,
+        keep: str = "all",
     ):
+        self._wanted = keep
         self.top = top or np.iinfo(np.int64).max
         self._runtime = runtime
         self._totals = totals
@@ -71,26 +80,30 @@ class Findings:
 
     def _make_room(self, count: int, size: int) -> None:
         self._count += count
+        if self._wanted == "all":
+            self._check_count(size)
+        self._bytes += count * (
+            _BYTES_PER_PATTERN + size * (_BYTES_PER_MEMBER + 12 * self._samples)
+        )
+        self._runtime.claim("patterns", self._bytes, _REMEDY)
+
+    def _check_count(self, size: int) -> None:
         if len(self) > self._max_patterns:
             raise LimitError(
                 f"more than max_patterns ({self._max_patterns:,}) patterns are prevalent",
                 detail=f"The limit was passed at size {size}.",
                 hint=f"{_REMEDY}; or raise max_patterns.",
             )
-        self._bytes += count * (
-            _BYTES_PER_PATTERN + size * (_BYTES_PER_MEMBER + 12 * self._samples)
-        )
-        self._runtime.claim("patterns", self._bytes, _REMEDY)
 
-    def ranked(self, keep: str = "all") -> Iterator[Pattern]:
-        """Rank now, by index, then size (larger first), then features; and make rows on demand.
-
-        `keep` chooses among the patterns added, for searches that cannot do so as they go.
-        """
+    def ranked(self) -> Iterator[Pattern]:
+        """Rank now, by index, then size (larger first), then features; and make rows on demand."""
         blocks = [_merged(self._blocks.pop(size)) for size in sorted(self._blocks, reverse=True)]
-        if keep != "all":
-            blocks = list(_without_subsumed(blocks, keep == "closed", self._runtime))
-            self._count = sum(len(block.pi) for block in blocks)
+        if self._wanted != "all":
+            blocks = list(_without_subsumed(blocks, self._wanted == "closed", self._runtime))
+            self._count = 0
+            for block in reversed(blocks):
+                self._count += len(block.pi)
+                self._check_count(block.features.shape[1])
         if not blocks:
             return iter(())
         order = np.argsort(-np.concatenate([block.pi for block in blocks]), kind="stable")

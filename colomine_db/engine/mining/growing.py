@@ -42,7 +42,7 @@ def mine_connected(graph: Graph, query: Query, growth: Growth, runtime: Runtime)
     pruned, pairs = without_weak_pairs(graph, query.min_pi, runtime)
     counter = ConnectedCounter(pruned, lay_out(graph.nodes), runtime)
     totals = counter.layout.totals
-    findings = Findings(runtime, totals, query.samples, query.top, query.max_patterns)
+    findings = Findings(runtime, totals, query.samples, query.top, query.max_patterns, query.keep)
     needed, features = needed_participants(totals, query.min_pi), list(range(len(totals)))
 
     def record(tally: Tally) -> dict[Features, float]:
@@ -60,7 +60,7 @@ def mine_connected(graph: Graph, query: Query, growth: Growth, runtime: Runtime)
         for first in range(0, len(candidates), _CANDIDATES_AT_ONCE):
             batch = np.array(candidates[first : first + _CANDIDATES_AT_ONCE])
             found |= record(counter.prevalent(batch, needed, worth=len(batch)))
-    ranked = findings.ranked(query.keep)
+    ranked = findings.ranked()
     statistics = {"patterns": len(findings), "nodes": len(graph.nodes.feature)}
     return ranked, statistics | {"pairs": graph.pair_count, **counter.statistics}
 
@@ -76,7 +76,7 @@ def mine_rebuilt(
 ) -> Mined:
     """Mine some features, which the patterns number by their position in `features`."""
     totals, tried = instances.totals()[features], 0
-    findings = Findings(runtime, totals, query.samples, query.top, query.max_patterns)
+    findings = Findings(runtime, totals, query.samples, query.top, query.max_patterns, query.keep)
     needed, found = needed_participants(totals, query.min_pi), dict[Features, float]()
 
     def count(pattern: Features, share: Runtime) -> tuple[Array, Array]:
@@ -95,5 +95,5 @@ def mine_rebuilt(
         keep = (counts >= needed[patterns]).all(axis=1)
         indexes = findings.add_counts(patterns[keep], counts[keep], by_sample[keep])
         found = dict(zip(map(tuple, patterns[keep].tolist()), indexes.tolist(), strict=True))
-    ranked = findings.ranked(query.keep)
+    ranked = findings.ranked()
     return ranked, {"patterns": len(findings), "candidates": tried}

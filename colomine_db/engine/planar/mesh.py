@@ -62,6 +62,16 @@ def mesh_of(xy: Array, runtime: Runtime, triangulator: Triangulator = triangulat
     return Mesh(xy, triangles, ends[:count], sides[:count], is_kept[:count])
 
 
+def is_delaunay(xy: Array, triangles: Array) -> bool:
+    """Tell whether no edge has opposite angles that total more than a straight one."""
+    one, other = np.roll(triangles, 1, axis=1), np.roll(triangles, 2, axis=1)
+    places = xy[:, 0] + 1j * xy[:, 1]
+    angles = np.angle((places[one] - places[triangles]) / (places[other] - places[triangles]))
+    keys = np.minimum(one, other).astype(np.int64) * len(xy) + np.maximum(one, other)
+    edges = np.unique(keys.ravel(), return_inverse=True)[1]
+    return bool((np.bincount(edges, np.abs(angles).ravel()) <= math.pi + EPSILON).all())
+
+
 def mean_plus_deviation(lengths: Array) -> float:
     return float(lengths.mean() + lengths.std()) if len(lengths) else 0.0
 

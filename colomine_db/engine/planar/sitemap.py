@@ -16,7 +16,8 @@ from colomine_db.engine.strays import core_box, split_into_bodies
 EPSILON = 1e-6
 _MERGED_SHARE = 1e-7  # of the core box's diagonal
 _BYTES_PER_INSTANCE = 700  # here, and for the triangulation and the links that follow
-_TOO_WIDE = "Give the source a sample column with a region each, or use distance or knn."
+_BYTES_PER_MERGED_PAIR = 64
+_TOO_WIDE = "Give the source a sample column with a region each, or mine by distance or knn."
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def map_sites(instances: Instances, runtime: Runtime) -> SiteMap:
             xy = local_plane(body.positions, _TOO_WIDE).project(body.positions)
             low, high = core_box(xy)
             xy = xy - (low + high) / 2
-            merged = _merge(xy, _MERGED_SHARE * float(np.linalg.norm(high - low)))
+            merged = _merge(xy, _MERGED_SHARE * float(np.linalg.norm(high - low)), runtime)
             kept = np.flatnonzero(merged == np.arange(len(xy)))
             kept = kept[plant(xy[kept], np.array([0, len(kept)]), runtime.stop).source]
             runtime.check()
@@ -72,12 +73,19 @@ def map_sites(instances: Instances, runtime: Runtime) -> SiteMap:
     )
 
 
-def _merge(xy: Array, tolerance: float) -> Array:
+def _merge(xy: Array, tolerance: float, runtime: Runtime) -> Array:
     """Return, for each of some sorted positions, the first that a chain of short steps reaches."""
     from scipy.spatial import cKDTree  # slow to import
 
     tree = cKDTree(xy, balanced_tree=False, compact_nodes=False)
-    pairs = tree.query_pairs(tolerance * (1 + EPSILON), output_type="ndarray")
+    reach, x = tolerance * (1 + EPSILON), np.sort(xy[:, 0])
+    # Pairs that are near along one axis bound the rest, which spares most inputs the exact count.
+    most = int((np.searchsorted(x, x + reach, side="right") - np.arange(1, len(x) + 1)).sum())
+    if most * _BYTES_PER_MERGED_PAIR > runtime.available():
+        size = (tree.count_neighbors(tree, reach) - len(x)) // 2 * _BYTES_PER_MERGED_PAIR
+        runtime.claim("nearly equal places", size, "Round the coordinates with ST_SnapToGrid")
+        runtime.release("nearly equal places")
+    pairs = tree.query_pairs(reach, output_type="ndarray")
     if not len(pairs):
         return np.arange(len(xy))
     group = components(len(xy), pairs)

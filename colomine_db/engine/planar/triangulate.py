@@ -27,15 +27,24 @@ class _Triangles(NamedTuple):
 
 def triangulate(xy: Array, runtime: Runtime) -> Array:
     """Return the triangles of distinct points, not all on a line. Near ones should be adjacent."""
-    count, centred = len(xy), xy - (xy.min(axis=0) + xy.max(axis=0)) / 2
-    # On a grid of 2**-51 differences are exact, and so is the sign of every orientation.
-    scaled = np.rint(centred / np.abs(centred).max() * 2.0**51) / 2.0**51
+    count = len(xy)
     origin, twin = np.empty((2, 6 * count + 3), np.int32)
     origin[:3], twin[:3] = count + np.arange(3), -1
-    mesh = _Triangles(np.concatenate([scaled, _ENCLOSURE]), origin, twin, np.empty_like(origin))
+    mesh = _Triangles(enclosed(xy), origin, twin, np.empty_like(origin))
     _insert_all(mesh, _in_rounds(count), runtime.stop)
     runtime.check()
-    triangles = origin.reshape(-1, 3)
+    return without_enclosure(origin.reshape(-1, 3), count)
+
+
+def enclosed(xy: Array) -> Array:
+    """Return the points, centred and scaled, and then the corners of the enclosure."""
+    centred = xy - (xy.min(axis=0) + xy.max(axis=0)) / 2
+    # On a grid of 2**-51 differences are exact, and so is the sign of every orientation.
+    scaled = np.rint(centred / np.abs(centred).max() * 2.0**51) / 2.0**51
+    return np.concatenate([scaled, _ENCLOSURE])
+
+
+def without_enclosure(triangles: Array, count: int) -> Array:
     return triangles[
         (triangles[:, 0] < count) & (triangles[:, 1] < count) & (triangles[:, 2] < count)
     ]
