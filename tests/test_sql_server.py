@@ -123,7 +123,7 @@ def test_limits_refuse(sql):
     edges = "SELECT 1 AS a, 2 AS b, generate_series(1, 1000000000000)"
     jittered = f"""SELECT feature, ST_Translate(ST_Scale(geom, 1e-9, 1e-9), feature, 0) AS geom
         FROM ({crowd(6000, 2)}) t"""
-    planar, many = {"neighborhood": "delaunay"}, {"source": stacked(400), "min_instances": 1}
+    planar = {"neighborhood": "delaunay"}
     sql.execute("SET colomine.max_memory = '20MB'")
     for function, options, cause, hint in (
         ("mine", {"source": endless, "distance": 1}, "rows", "Select fewer rows"),
@@ -149,8 +149,18 @@ def test_limits_refuse(sql):
         ("materialize", {"source": crowd(10_000, 2), **planar}, "triangles", "Call mine"),
         ("materialize", {"source": heap, **planar}, "pairs", "on each spot"),
         ("mine", {"source": jittered, **planar}, "nearly equal", "ST_SnapToGrid"),
-        ("mine", {**many, **planar}, "patterns", "max_size"),
-        ("multilevel", {**many, **UNSCREENED}, "candidates", "fewer features"),
+        (
+            "mine",
+            {"source": stacked(20), **planar, "max_candidates": 1},
+            "connected subsets",
+            "max_candidates",
+        ),
+        (
+            "multilevel",
+            {"source": stacked(400), "min_instances": 1, **UNSCREENED},
+            "candidates",
+            "fewer features",
+        ),
     ):
         with refused(cause, "54000", hint=hint):
             call(sql, function, **options)
