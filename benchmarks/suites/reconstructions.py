@@ -72,6 +72,7 @@ def _compare(axes: np.ndarray, name: str, observed: np.ndarray, replicates: list
     for nth, (panel, label) in enumerate(zip(axes[2:], "gDH", strict=True)):
         panel.plot(radii[1:], others[:, nth].T, "C3", radii[1:], own[nth], "k", linewidth=1)
         panel.set(xscale="log", title=f"{label}(r)")
+        panel.tick_params(which="minor", labelbottom=False)
         gap = np.abs(others[:, nth].mean(axis=0) - own[nth]) / (own[nth] if label == "g" else 1)
         row[f"{label} gap"] = f"{gap.max():.1%}"
     trees = [cKDTree(points) for points in (observed, *replicates)]

@@ -47,10 +47,12 @@ def _best_subsets(counter: Counter, queue: list[Rank], top: int) -> Iterator[Tal
     closed = {features for _, _, features in queue}
     seen, by_size = set(closed), defaultdict(list)
     heapq.heapify(queue)
+    counter.runtime.begin("ranking subsets", total=top)
     for _ in range(top):
         if not queue:
             break
         counter.runtime.check()
+        counter.runtime.progress.done += 1
         negated_index, _, features = heapq.heappop(queue)
         if features not in closed:
             by_size[len(features)].append(features)
