@@ -14,7 +14,7 @@ from benchmarks.kernel_cache import choose_kernel_cache
 
 # Each is a module in `benchmarks.suites` with a function `run(bench)`.
 QUICK = ("reference", "harder", "materialize", "scaling", "startup", "significance")
-SUITES = (*QUICK, "reconstructions", "scenarios", "calibration")
+SUITES = (*QUICK, "reconstructions", "scenarios", "calibration", "regions")
 
 
 def main() -> None:

@@ -20,6 +20,10 @@ def select_of(scene: Scene) -> str:
     return f"SELECT feature, ST_MakePoint(x, y) AS geom FROM {rows.as_string()}"
 
 
+def generator_of(bench: Bench, name: str, nth: int) -> np.random.Generator:
+    return np.random.default_rng([bench.settings.seed, zlib.crc32(name.encode()), nth])
+
+
 def trials(
     bench: Bench,
     name: str,
@@ -37,7 +41,7 @@ def trials(
         with bench.connect() as connection:
             connection.execute("SET colomine.threads = 1")
             for nth in range(first, count, settings.threads):
-                scene = make(np.random.default_rng([settings.seed, zlib.crc32(name.encode()), nth]))
+                scene = make(generator_of(bench, name, nth))
                 given = {**options, "save": False, **({"seed": nth} if function != "mine" else {})}
                 found[nth] = call_function(connection, function, select_of(scene), given)
         return found

@@ -252,8 +252,8 @@ CUT = Option(
     "cut",
     "text",
     "How the longest edge inside a region is chosen.",
-    default="median",
-    choices=("median", "mean_sd"),
+    default="adaptive",
+    choices=("adaptive", "median", "mean_sd"),
 )
 OPTIONAL_SIMULATIONS = replace(
     SIMULATIONS, help="Replicates to check the global patterns against.", default=0, least=0

@@ -45,7 +45,10 @@ def example(name: str, file: Path, seed: int, replace: bool) -> None:
     click.echo(f"Wrote {len(made.points):,} points to {click.format_filename(file)}.")
     click.echo(made.description)
     quoted = shlex.quote(click.format_filename(file))
-    click.echo(f"To find them: colomine mine {quoted} --distance {made.distance:g}")
+    if made.distance is None:
+        click.echo(f"To find them: colomine multilevel {quoted}")
+    else:
+        click.echo(f"To find them: colomine mine {quoted} --distance {made.distance:g}")
 
 
 def _write(file: Path, content: bytes, replace: bool) -> None:

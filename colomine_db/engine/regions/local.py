@@ -13,7 +13,8 @@ from colomine_db.engine.mining.tally import participating_nodes
 from colomine_db.engine.neighbors.graph import Graph, is_listed
 from colomine_db.engine.planar.mesh import mesh_of
 from colomine_db.engine.planar.sitemap import EPSILON, SiteMap
-from colomine_db.engine.regions.patches import Patch, patches_of
+from colomine_db.engine.regions.adaptive import are_crowded
+from colomine_db.engine.regions.patches import ADAPTIVE, Patch, patches_of
 from colomine_db.engine.regions.rings import rings_of
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.window import covers, window_of
@@ -70,11 +71,16 @@ class _Finder:
         )
         if first[-1] - first[0] < least_nodes * (1 - 1e-12):
             return
+        kept = np.arange(len(body))
+        if self._rule.cut == ADAPTIVE:
+            area = float(np.ptp(self._nodes_of_body(body[0])[1], axis=0).prod())
+            kept = kept[are_crowded(self._sites.xy[body], size, area)]
+        body = body[kept]
         mesh = mesh_of(self._sites.xy[body], self._runtime)
         is_inner = np.empty(len(mesh.edges), np.bool_)
-        _find_inner(self._graph, first, self._members, mesh.edges, is_inner)
-        fewest_triangles = int(least_nodes / np.diff(first).max()) - 2
-        for patch in patches_of(mesh, is_inner, self._rule.cut, fewest_triangles):
+        _find_inner(self._graph, first, self._members, kept[mesh.edges], is_inner)
+        least_sites = int(least_nodes / np.diff(first).max())
+        for patch in patches_of(mesh, is_inner, self._rule.cut, least_sites):
             self._runtime.check()
             if region := self._accept(patch, body, mesh.xy):
                 corners = mesh.xy[patch.sites]
@@ -99,11 +105,15 @@ class _Finder:
         )
 
     def _nodes_within(self, shell: Array, body_site: int, tolerance: float) -> Array:
+        near, xy = self._nodes_of_body(body_site)
+        return near[covers(window_of([shell], self._runtime), xy, tolerance)]
+
+    def _nodes_of_body(self, body_site: int) -> tuple[Array, Array]:
+        """Return the pattern's nodes in the body of some site, and where they stand."""
         body = np.searchsorted(self._sites.first, body_site, side="right")
         first, end = self._sites.first[body - 1 : body + 1]
         near = np.flatnonzero((self._site_of >= first) & (self._site_of < end))
-        xy = self._sites.xy.take(self._site_of[near], axis=0)
-        return near[covers(window_of([shell], self._runtime), xy, tolerance)]
+        return near, self._sites.xy.take(self._site_of[near], axis=0)
 
 
 @kernel

@@ -7,7 +7,8 @@ import numpy as np
 
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.planar.mesh import Mesh, mean_plus_deviation
-from colomine_db.engine.planar.sitemap import EPSILON, components
+from colomine_db.engine.regions.adaptive import adaptive_faces
+from colomine_db.engine.regions.faces import groups_of, within_cut
 
 
 class Patch(NamedTuple):
@@ -18,28 +19,31 @@ class Patch(NamedTuple):
     cut: float
 
 
+ADAPTIVE = "adaptive"
 CUTS: dict[str, Callable[[Array], float]] = {
     "median": lambda lengths: 2 * float(np.median(lengths)),
     "mean_sd": mean_plus_deviation,
 }
 
 
-def patches_of(mesh: Mesh, is_inner: Array, rule: str, fewest_triangles: int) -> Iterator[Patch]:
-    """Yield the groups of faces that have no side longer than the cut.
+def patches_of(mesh: Mesh, is_inner: Array, rule: str, least_sites: int) -> Iterator[Patch]:
+    """Yield the groups of faces that the rule keeps, unless they cannot have enough sites.
 
     An inner edge lies within a row instance, and says nothing of the gaps between those.
     """
     if not len(mesh.triangles):
         return
-    cut = CUTS[rule](mesh.lengths if is_inner.all() else mesh.lengths[~is_inner])
-    is_open = np.zeros(mesh.faces.max() + 1, np.bool_)
-    is_open[mesh.faces[-1]] = True
-    is_open[mesh.faces[mesh.sides[mesh.is_kept][mesh.lengths > cut * (1 + EPSILON)]]] = True
-    is_inside = ~is_open[mesh.faces]
+    is_gap = is_inner if is_inner.all() else ~is_inner
+    if rule == ADAPTIVE:
+        is_inside, cuts = adaptive_faces(mesh, is_gap, least_sites)
+    else:
+        cut = CUTS[rule](mesh.lengths[is_gap])
+        is_inside, cuts = within_cut(mesh, cut), np.full(len(mesh.faces), cut)
     is_interior = is_inside[mesh.sides[:, 0]] & is_inside[mesh.sides[:, 1]]
-    patch_of = components(len(is_inside), mesh.sides[is_interior])
+    patch_of = groups_of(mesh, is_inside)
     sizes = np.bincount(patch_of, is_inside)
     rim, rim_patches = mesh.ends[~is_interior], patch_of[mesh.sides[~is_interior]]
-    for patch in np.flatnonzero(sizes >= max(1, fewest_triangles)):
-        sites = np.unique(mesh.triangles[patch_of[:-1] == patch])
-        yield Patch(sites, rim[(rim_patches[:, 0] == patch) | (rim_patches[:, 1] == patch)], cut)
+    for patch in np.flatnonzero(sizes >= max(1, least_sites - 2)):
+        own = np.flatnonzero(patch_of == patch)
+        boundary = rim[(rim_patches[:, 0] == patch) | (rim_patches[:, 1] == patch)]
+        yield Patch(np.unique(mesh.triangles[own]), boundary, float(cuts[own].min()))
