@@ -11,7 +11,11 @@ from colomine_db.engine.neighbors.natural import natural_neighbors
 from colomine_db.engine.neighbors.pairs import pairs_of_members
 from colomine_db.engine.planar.mesh import is_delaunay, mean_plus_deviation, mesh_of
 from colomine_db.engine.planar.sitemap import map_sites
-from colomine_db.engine.regions.screening import clustered_features, nearest_neighbor_z
+from colomine_db.engine.regions.screening import (
+    close_pairs_z,
+    clustered_features,
+    nearest_neighbor_z,
+)
 from colomine_db.engine.runtime import Runtime
 from tests import natural_oracle as naive
 from tests.in_engine import as_arrays
@@ -146,3 +150,15 @@ def test_screening():
     assert nearest_neighbor_z(tight, np.ptp(spread, axis=0)) == pytest.approx(wanted)
     line = as_arrays(labelled([(x, 3) for x in range(9)], "AB"))
     assert clustered_features(line, map_sites(line, Runtime()), [0, 1]) == [0]
+
+
+def test_close_pairs_are_standard_for_uniform_points_and_see_a_clustered_minority():
+    random, size = np.random.default_rng(5), np.array([30.0, 10.0])
+    scores = [close_pairs_z(random.random((150, 2)) * size, size) for _ in range(400)]
+    assert np.mean(scores) == pytest.approx(0, abs=0.15)
+    assert np.std(scores) == pytest.approx(1, abs=0.15)
+    # Evenly spread points hide the cluster from the mean distance to the nearest.
+    lattice = np.indices((18, 6)).reshape(2, -1).T * 5 / 3 + 0.8
+    xy = np.concatenate([lattice, random.normal([15, 5], 0.5, (30, 2))])
+    assert nearest_neighbor_z(xy, size) > 0
+    assert close_pairs_z(xy, size) > 5
