@@ -76,6 +76,11 @@ def randomly_labelled(random: Generator) -> Scene:
     return {"A": places[:120], "B": places[120:]}
 
 
+def shared_addresses(random: Generator) -> Scene:
+    rows = random.permutation(np.repeat(uniform(random, 80), random.geometric(0.25, 80), axis=0))
+    return dict(zip("ABC", np.array_split(rows, 3), strict=True))
+
+
 def rare_beside_common(random: Generator) -> Scene:
     common = uniform(random, 120)
     return {"A": common, "B": random.normal(common[:40], 0.15)}

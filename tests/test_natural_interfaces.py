@@ -30,3 +30,21 @@ def test_the_command_line_lists_regions(colomine, tmp_path):  # noqa: F811
     assert (row["features"], row["level"], row["size_index"]) == (["A", "B"], "local", 1)
     found = colomine("mine", "points.csv", "--neighborhood", "adaptive", "--format", "json")
     assert [row["features"] for row in json.loads(found.stdout)] == [["A", "B"]]
+
+
+def test_connected_growth_stops_by_itself(sql):
+    source = "SELECT i AS feature, 'POINT(0 0)'::geometry AS geom FROM generate_series(1, 16) AS i"
+    notices = []
+    sql.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    query = "SELECT max(size) FROM colomine.mine(%s, neighborhood => 'delaunay', save => false)"
+    assert sql.execute(query, [source]).fetchone() == (8,)
+    assert any(text.startswith("stopping after size 8") for text in notices)
+
+
+def test_the_command_line_simulates_within_a_study_area_file(colomine, tmp_path):  # noqa: F811
+    (tmp_path / "points.csv").write_text("feature,x,y\na,1,1\na,2,1\nb,1,2\nb,9,9\n")
+    (tmp_path / "area.wkt").write_text("POLYGON((0 0, 3 0, 3 3, 0 3, 0 0))\n")
+    printed = colomine("simulate", "points.csv", "--study-area", "area.wkt").stdout
+    header, *rows = (line.split(",") for line in printed.splitlines())
+    assert (header[2:], [row[2] for row in rows]) == (["feature", "x", "y"], ["a", "a", "b"])
+    assert all(0 < float(value) < 3 for row in rows for value in row[3:])

@@ -228,7 +228,7 @@ def test_simulations_give_the_same_rows_on_any_number_of_threads(sql, null_model
     instances, found = on_the_ground(instances, 25, 60, 4326), []
     for threads in (1, 3):
         sql.execute(f"SET colomine.threads = {threads}")
-        options = {"simulations": 3, "null_model": null_model, "min_pi": 0.2, "save": False}
+        options = {"simulations": 19, "null_model": null_model, "min_pi": 0.2, "save": False}
         found.append(multilevel(sql, instances, "ST_Point(x, y, 4326)", **options))
     assert found[0] == found[1]
     assert {(row.size, row.level) for row in found[0]} >= {(2, "global"), (3, "global")}
@@ -239,7 +239,7 @@ def test_a_study_area_limits_each_sample(sql):
     instances = one_region(sample="a") + one_region(sample="b", first_id=100)
     area = """SELECT sample, ST_MakeEnvelope(-5, -5, x, 40) AS geom
         FROM (VALUES ('a', 300), ('b', 50)) t (sample, x)"""
-    rows = multilevel(sql, instances, study_area=area, simulations=3, null_model="poisson")
+    rows = multilevel(sql, instances, study_area=area, simulations=19, null_model="poisson")
     assert [(row.sample, row.level) for row in rows] == [("a", "local"), ("b", "global")]
     assert [row.p_value is None for row in rows] == [True, False]
     assert len(call(sql, "participants", rows[0].run_id, ["A", "B"])) == 36

@@ -9,7 +9,7 @@ import shapely
 from colomine_db.engine import window
 from colomine_db.engine.forest import plant
 from colomine_db.engine.runtime import Runtime
-from colomine_db.engine.significance.candidates import connected_sets
+from colomine_db.engine.significance.candidates import connected_candidates
 from colomine_db.engine.significance.correction import weigh_evidence
 from colomine_db.engine.significance.critical import count_cliques
 from colomine_db.engine.significance.cross import count_pairs
@@ -123,7 +123,7 @@ def test_candidates_are_connected_and_come_by_their_weakest_pair(seed):
     rng = np.random.default_rng(seed)
     strength = np.triu(rng.random((8, 8)) * (rng.random((8, 8)) < 0.35), 1)
     strength += strength.T
-    for size, found in zip(range(3, 9), connected_sets(strength, Runtime()), strict=False):
+    for size, found in zip(range(3, 9), connected_candidates(strength, Runtime()), strict=False):
         links = {s: oracle.weakest_link(strength, s) for s in combinations(range(8), size)}
         expected = sorted((s for s in links if links[s]), key=lambda s: -links[s])
         assert list(map(tuple, found.tolist())) == expected

@@ -44,13 +44,13 @@ def spots(instances):
     return shapely.MultiPoint([(i.x, i.y) for i in instances])
 
 
-def assert_a_replicate(moved, instances):
+def assert_a_replicate(moved, instances, keeps_stacks=True):
     before = sorted(instances)
     assert [(i.id, i.feature, i.sample) for i in moved] == [
         (i.id, i.feature, i.sample) for i in before
     ]
     journeys = {(p[1:], q[1:]) for p, q in zip(before, moved, strict=True)}
-    assert len(journeys) == len({p[1:] for p in before}), "a stack came apart"
+    assert (len(journeys) == len({p[1:] for p in before})) == keeps_stacks
     assert sum(p != q for p, q in journeys) > len(journeys) / 2
 
 
@@ -68,7 +68,8 @@ def test_a_replicate_stays_in_the_given_area(sql, null_model, system):
             simulate(sql, source, null_model, study_area=area.wkt)
         return
     moved = simulate(sql, source, null_model, study_area=area.wkt)
-    assert_a_replicate(moved, [i for i in instances if i.id in inside])
+    # Features share spots on this grid, so permutation shuffles single rows.
+    assert_a_replicate(moved, [i for i in instances if i.id in inside], null_model != "permutation")
     assert area.buffer(scale * 1e-4).covers(spots(moved))
     assert any(f"outside the study area: {len(GRID) - len(inside)}" in text for text in notices)
 
@@ -180,3 +181,32 @@ def test_too_wide_an_extent_is_refused_but_for_permutation(sql):
 def test_nothing_to_move(sql, null_model):
     source = select(GRID, "ST_Point(x + 1, y, 4326)")
     assert simulate(sql, source, null_model, min_instances=1000) == []
+
+
+SHARED_ADDRESSES = """
+    SELECT abs(hashint4(i + 200777)) % 3 AS feature,
+           ST_MakePoint(abs(hashint4(i / 4) % 1000), abs(hashint4(i / 4 + 9999) % 1000)) AS geom
+    FROM generate_series(0, 399) AS i"""
+
+
+def test_random_labels_at_shared_addresses_do_not_attract(sql):
+    assert call(sql, "significant", SHARED_ADDRESSES, "permutation", 99, max_size=2) == []
+
+
+def test_permutation_moves_the_stems_of_one_tree_as_one(sql):
+    trees = (
+        "SELECT i / 3 % 2 AS feature, ST_MakePoint(i / 3, 0) AS geom FROM generate_series(0, 59) i"
+    )
+    mixed = """
+        SELECT FROM colomine.simulate(%s, 'permutation') GROUP BY ST_X(geom)
+        HAVING count(DISTINCT feature) > 1"""
+    assert sql.execute(mixed, [trees]).rowcount == 0
+
+
+def test_options_that_would_be_ignored_are_refused(sql):
+    with refused("distances replaces scales"):
+        call(sql, "significant", SHARED_ADDRESSES, distances=[3], scales=5)
+    with refused("null_model needs simulations"):
+        call(sql, "multilevel", SHARED_ADDRESSES, null_model="permutation")
+    with refused("3 simulations cannot"):
+        call(sql, "multilevel", SHARED_ADDRESSES, simulations=3)

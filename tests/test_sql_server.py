@@ -210,7 +210,8 @@ def test_no_call_compiles_anything(sql):
         source = in_sql.select(districts(0), geom)
         for how in ({}, {"neighborhood": "knn"}, {"neighborhood": "distance", "distance": 6}):
             for cut in CUT.choices:
-                call(sql, "multilevel", source, cut=cut, simulations=1, null_model="shift", **how)
+                call(sql, "multilevel", source, cut=cut, **how)
+            call(sql, "multilevel", source, max_size=2, simulations=19, null_model="shift", **how)
     area = "POLYGON((-1 -1, 9 -1, 0 9, -1 -1))"
     for source in (stacked(3), crowd(4, 3), crowd(200, 3)):
         for options in ({"distances": [1]}, {"scale_range": "dataset"}, {"scales": 1}):

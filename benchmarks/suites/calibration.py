@@ -20,6 +20,7 @@ DEFAULT = {
 OTHERS = {
     "poisson, on uniform": (_UNIFORM, {"null_model": "poisson"}),
     "permutation, on random labels": (processes.randomly_labelled, {"null_model": "permutation"}),
+    "permutation, on shared addresses": (processes.shared_addresses, {"null_model": "permutation"}),
     "shift, on Matérn clusters": (independent(processes.matern), {"null_model": "shift"}),
     "cluster, on Matérn clusters": (independent(processes.matern), {"null_model": "cluster"}),
 }

@@ -10,6 +10,8 @@ from colomine_db.engine.kernel import Array
 from colomine_db.errors import InputError, listing
 from colomine_db.options import DEFAULT_MIN_INSTANCES
 
+TOO_FEW_FEATURES = "there is no pattern, because fewer than two features are analysed"
+
 
 def feature_codes(source: Source, names: list[str]) -> Array:
     code_of = {name: code for code, name in enumerate(source.feature.names)}
@@ -36,7 +38,7 @@ def choose_features(
     if left_out:
         connection.notice(
             f"leaving out features with fewer than {options['min_instances']} instances: "
-            + listing(list(left_out), most=200),
+            + listing(list(left_out), most=40),
             hint="Lower min_instances, or name them in features, to keep them.",
         )
     return codes[~is_rare], left_out

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from colomine_db.analyses.features import choose_features
+from colomine_db.analyses.features import TOO_FEW_FEATURES, choose_features
 from colomine_db.analyses.neighborhoods import (
     Neighborhood,
     check_distance,
@@ -58,7 +58,7 @@ def _find_patterns(
 ) -> tuple[Iterator[Pattern], dict[str, int]]:
     options = neighborhood.options
     if len(features) < 2:
-        connection.notice("there is no pattern, because fewer than two features are analysed")
+        connection.notice(TOO_FEW_FEATURES)
         return iter(()), {"patterns": 0}
     samples = neighborhood.source.sample.names
     names = ("min_pi", "algorithm", "max_size", "keep", "top", "max_patterns")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from colomine_db.analyses import null_models
-from colomine_db.analyses.features import choose_features
+from colomine_db.analyses.features import TOO_FEW_FEATURES, choose_features
 from colomine_db.analyses.neighborhoods import (
     check_distance,
     rebuilder_of,
@@ -27,22 +27,31 @@ from colomine_db.engine.regions.levels import find_levels
 from colomine_db.engine.regions.local import RegionRule
 from colomine_db.engine.regions.screening import clustered_features
 from colomine_db.engine.runtime import Runtime
-from colomine_db.errors import listing
+from colomine_db.errors import InputError, listing
+from colomine_db.options import NULL_MODEL
+
+_FEWEST_SIMULATIONS = 19
 
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
     require_savable(connection, options)
     settle_neighborhood(connection, options)
+    _check_simulations(options)
     with runtime.timed("read"):
         source, areas = null_models.read_with_areas(connection, options, runtime)
         check_distance(source, options["distance"])
         features, left_out = choose_features(connection, source, options)
     names, totals = [source.feature.names[f] for f in features], source.instances.totals()[features]
+    if len(features) < 2:
+        connection.notice(TOO_FEW_FEATURES)
+    samples = len(source.sample.names)
     search = _Search(options, set(names), LevelRows(connection, source), runtime)
     with runtime.timed("mine"):
         for code, members in enumerate(source.instances.by_sample()):
+            runtime.part = f"sample {code + 1:,} of {samples:,}, " if samples > 1 else ""
             search.add_sample(source.at(members), None if areas is None else {0: areas[code]})
-    search.report(len(source.sample.names))
+    runtime.part = ""
+    search.report(samples)
     with runtime.timed("store"):
         runtime.begin("storing the patterns")
         rows, run_id = search.rows, None
@@ -59,6 +68,17 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
         yield from as_chunks(rows.returned(), "Lower max_size", runtime)
     if run_id is not None:
         finish_run(connection, run_id, runtime)
+
+
+def _check_simulations(options: dict[str, Any]) -> None:
+    simulations = options["simulations"]
+    if not simulations and options["null_model"] != NULL_MODEL.default:
+        raise InputError("null_model needs simulations", hint="Give simulations, such as 99.")
+    if 0 < simulations < _FEWEST_SIMULATIONS:
+        raise InputError(
+            f"{simulations} simulations cannot give a p-value of 0.05",
+            hint=f"Give at least {_FEWEST_SIMULATIONS} simulations.",
+        )
 
 
 class _Search:

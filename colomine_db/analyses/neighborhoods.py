@@ -110,6 +110,7 @@ class Neighborhood:
     source: Source
     options: dict[str, Any]
     stored_pairs: Array | None
+    always_rebuilt: bool = False  # as under multilevel, whatever the neighborhood
 
     @classmethod
     def of(
@@ -124,7 +125,7 @@ class Neighborhood:
     def is_rebuilt(self) -> bool:
         """Tell whether each pattern has a graph of its own."""
         is_natural = self.options["neighborhood"] == "natural" and self.stored_pairs is None
-        return is_natural or "screen" in self.options  # only multilevel has that option
+        return is_natural or self.always_rebuilt
 
     def graph(
         self, connection: Connection, features: Array, runtime: Runtime

@@ -10,7 +10,7 @@ from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance import zones
 from colomine_db.engine.significance.nulls import NullModel, Permutation, Relocation
-from colomine_db.engine.significance.sites import Sites, sites_of
+from colomine_db.engine.significance.sites import Sites, features_share_spots, sites_of
 from colomine_db.errors import listing
 
 Areas = dict[int, zones.Area] | None
@@ -39,9 +39,13 @@ def null_model(
 ) -> NullModel:
     runtime.begin("fitting the null model")
     labels, name = [source.feature.names[code] for code in features], options["null_model"]
-    sites = sites_of(source.instances, features, labels)
     if name == "permutation":
-        return Permutation(sites, options["seed"])
+        # Whole stacks shuffled among shared addresses would meet less often than random labels do.
+        by_row = features_share_spots(source.instances)
+        return Permutation(
+            sites_of(source.instances, features, labels, not by_row), options["seed"]
+        )
+    sites = sites_of(source.instances, features, labels)
     found = _derive(sites, name, runtime) if areas is None else zones.given_zones(sites, areas)
     return Relocation(sites, options["seed"], name, found, runtime)
 
@@ -51,7 +55,8 @@ def _derive(sites: Sites, name: str, runtime: Runtime) -> list[zones.Zone]:
     if strays:
         runtime.notify(f"setting {strays:,} stray places apart from the study area", None)
     if unmoved := len(sites.places) - sum(len(zone.places) for zone in derived):
-        runtime.notify(f"{unmoved:,} places span no area, and stay as observed", None)
+        message = f"{unmoved:,} places span no area, and stay as observed"
+        runtime.notify(message if unmoved > 1 else "1 place stays as observed, on its own", None)
     if (empty := zones.empty_share(sites, derived)) > _MOSTLY_EMPTY:
         message = f"{empty:.0%} of the derived study area is empty, so features may attract by that"
         runtime.notify(message, SHARED_HABITAT_HINT)

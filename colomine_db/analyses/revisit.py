@@ -1,5 +1,6 @@
 """Rebuilds the graph behind one pattern of a stored run, and returns rows about its instances."""
 
+from dataclasses import replace
 from typing import Any
 
 from colomine_db.analyses.features import feature_codes
@@ -39,6 +40,7 @@ def revisit(
     if run["analysis"] == "mine":
         check_distance(source, settings["distance"])
     neighborhood = Neighborhood.of(connection, source, settings, runtime)
+    neighborhood = replace(neighborhood, always_rebuilt=run["analysis"] == "multilevel")
     features = feature_codes(neighborhood.source, options["features"])
     graph, chosen = neighborhood.graph(connection, features, runtime)
     if settings["shape"] == "connected" and not neighborhood.is_rebuilt:

@@ -65,6 +65,11 @@ def _plan(options: dict[str, Any]) -> Plan:
             detail=f"The least p-value would be 1/{simulations + 1}.",
             hint=f"Give at least {math.ceil(1 / alpha / ALPHA_MARGIN) - 1} simulations.",
         )
+    if options["distances"] and (options["scales"], options["scale_range"]) != (
+        Plan.scales,
+        Plan.scale_range,
+    ):
+        raise InputError("distances replaces scales and scale_range", hint="Give one or the other.")
     chosen = {field.name: options[field.name] for field in fields(Plan)}
     if options["distances"] and options["max_distance"] is not None:
         chosen["distances"] = [d for d in options["distances"] if d <= options["max_distance"]]

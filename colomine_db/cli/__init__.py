@@ -45,6 +45,7 @@ for _command in (
     analyses.mine,
     analyses.significant,
     analyses.multilevel,
+    analyses.simulate,
     analyses.runs,
     data.load,
     data.example,

@@ -1,11 +1,12 @@
 """The commands that run analyses and list their runs."""
 
+import struct
 from typing import Any
 
 import click
 
 from colomine_db.cli import flags, output
-from colomine_db.signatures import MINE, MULTILEVEL, SIGNIFICANT, Signature
+from colomine_db.signatures import MINE, MULTILEVEL, SIGNIFICANT, SIMULATE, Signature
 
 _SOURCE_HELP = "SOURCE is a CSV file, a dataset's name, or a SELECT of feature and geom."
 _RUN_COLUMNS = ("run_id", "created_at", "analysis", "source", "options", "unit", "rows", "patterns")
@@ -51,6 +52,19 @@ multilevel = _analysis(MULTILEVEL, ("features", "level", "pi", "region_id", "siz
 significant = _analysis(
     SIGNIFICANT, ("features", "direction", "lifetime", "distance", "pi", "expected_pi", "p_value")
 )
+
+
+@click.command(params=[*flags.option_flags(SIMULATE), *flags.LAYOUT, flags.DSN])
+@click.argument("source")
+def simulate(source: str, dsn: str | None, **given: Any) -> None:
+    """Print one replicate of a null model as CSV, to look at."""
+    from colomine_db.cli.session import connect
+
+    with connect(dsn) as caller:
+        rows = caller.analyse(SIMULATE, source, given).rows
+    # A point's EWKB ends with its two coordinates.
+    points = [(*row[:-1], *struct.unpack("<2d", bytes.fromhex(row.geom)[-16:])) for row in rows]
+    output.write_all(("id", "sample", "feature", "x", "y"), points, "csv")
 
 
 @click.command(params=[flags.FORMAT, flags.DSN])

@@ -1,14 +1,16 @@
 """Flags, made from the definitions that SQL and Python share."""
 
 import csv
+import os
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import click
 
 from colomine_db.cli.output import FORMATS
 from colomine_db.files.layout import Layout
-from colomine_db.options import Option
+from colomine_db.options import STUDY_AREA, Option
 from colomine_db.signatures import Signature
 
 _TYPES = {"integer": int, "bigint": int, "double precision": float}
@@ -57,6 +59,7 @@ def _flag(option: Option) -> click.Option:
     return click.Option(
         [f"--{name}"],
         type=_TYPES.get(option.sql_type, str),
+        callback=_text_or_file if option is STUDY_AREA else None,
         default=option.default,
         metavar=f"[{'|'.join(option.choices)}]" if option.choices else None,
         help=option.help if option.default is None else f"{option.help} Default: {option.default}.",
@@ -76,3 +79,13 @@ def _split_numbers(_context: Any, _parameter: Any, text: str | None) -> list[flo
         return None if text is None else [float(number) for number in text.split(",")]
     except ValueError:
         raise click.BadParameter("write the numbers like 10,25.5,50") from None
+
+
+def _text_or_file(_context: Any, _parameter: Any, text: str | None) -> str | None:
+    # Unlike Path's method, this accepts a name as long as a polygon.
+    if text is None or not os.path.isfile(text):  # noqa: PTH113
+        return text
+    try:
+        return Path(text).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise click.BadParameter("the file must hold WKT, in UTF-8") from None

@@ -56,6 +56,7 @@ class Runtime:
         self.stop = np.zeros(1, np.uint8)
         self.progress = Progress()
         self.notify: Callable[[str, str | None], None] = lambda message, hint: None
+        self.part = ""  # opens each stage's name, where the stages repeat
         self.timings: dict[str, float] = {}
         self._claims: dict[str, int] = {}
         self._pool = ThreadPoolExecutor(max(1, threads - 1))
@@ -77,7 +78,7 @@ class Runtime:
 
     def begin(self, stage: str, total: float | None = None) -> None:
         self.check()
-        self.progress = Progress(stage, 0, total)
+        self.progress = Progress(self.part + stage, 0, total)
 
     def available(self, purpose: str = "") -> int:
         """Return the bytes that no other purpose has claimed."""

@@ -21,6 +21,7 @@ from colomine_db.engine.runtime import Runtime
 Mined = tuple[Iterator[Pattern], dict[str, int]]
 
 _CANDIDATES_AT_ONCE = 64
+_MOST_UNASKED_SUBSETS = 2**19  # per size, where no max_size was given
 
 
 def without_weak_pairs(graph: Graph, min_pi: float, runtime: Runtime) -> tuple[Graph, Tally]:
@@ -55,6 +56,12 @@ def mine_connected(graph: Graph, query: Query, growth: Growth, runtime: Runtime)
     for size in range(3, growth.max_size + 1):
         candidates, found = growth.choose(features, size, found, propose, runtime), {}
         if not candidates:
+            break
+        if query.max_size is None and len(candidates) * 2**size > _MOST_UNASKED_SUBSETS:
+            runtime.notify(
+                f"stopping after size {size - 1}, as each further size takes several times longer",
+                "Set max_size to go on.",
+            )
             break
         runtime.begin(f"counting patterns of size {size}", total=len(candidates))
         for first in range(0, len(candidates), _CANDIDATES_AT_ONCE):

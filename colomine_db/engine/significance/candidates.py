@@ -19,7 +19,7 @@ def every_subset(feature_count: int, size: int, runtime: Runtime) -> Array:
     return subsets.reshape(-1, size)
 
 
-def connected_sets(strength: Array, runtime: Runtime) -> Iterator[Array]:
+def connected_candidates(strength: Array, runtime: Runtime) -> Iterator[Array]:
     """Yield, from size three up, the sets that attracting pairs connect, the strongest first.
 
     `strength[f, g]` is the score of an attracting pair, or else 0. A set is as strong as the

@@ -9,7 +9,7 @@ import numpy as np
 
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
-from colomine_db.engine.significance.candidates import connected_sets, every_subset
+from colomine_db.engine.significance.candidates import connected_candidates, every_subset
 from colomine_db.engine.significance.correction import Evidence, weigh_evidence
 from colomine_db.engine.significance.nulls import NullModel
 from colomine_db.engine.significance.plan import Plan
@@ -95,7 +95,9 @@ def _larger_candidates(
     strength = np.zeros((features, features))
     scores = pairs.evidence.z * _is_significant(pairs, 1, plan)
     strength[pairs.patterns[:, 0], pairs.patterns[:, 1]] = scores.max(axis=1)
-    for _, candidates in zip(sizes, connected_sets(strength + strength.T, runtime), strict=False):
+    for _, candidates in zip(
+        sizes, connected_candidates(strength + strength.T, runtime), strict=False
+    ):
         if not len(candidates):
             return
         yield candidates

@@ -13,7 +13,6 @@ from colomine_db.engine.significance.critical import count_cliques
 from colomine_db.engine.significance.cross import count_pairs
 from colomine_db.engine.significance.nulls import NullModel
 from colomine_db.engine.significance.plan import Plan
-from colomine_db.engine.significance.sites import Sites
 
 _REMEDY = "Analyse fewer features, or lower max_size, simulations or scales"
 _SCRATCH_BYTES_PER_SITE = 600
@@ -32,24 +31,24 @@ class Indexes:
 
 
 class _Forecast:
-    """Says how long a level will take, as soon as a second of it has shown the pace."""
+    """Counts a level's steps, and says how long it will take once a second has shown the pace."""
 
-    def __init__(self, stage: str, size: int, sites: Sites, plan: Plan, runtime: Runtime):
-        self._stage, self._simulations, self._runtime = stage, plan.simulations, runtime
-        self._is_last = size >= min(plan.max_size, len(sites.labels)) or not plan.signs(3)
-        self._started: float | None = time.monotonic()
-        self._done = 0
+    def __init__(self, runtime: Runtime, is_last: bool):
+        self._runtime, self._is_last = runtime, is_last
+        self._unsaid = threading.Lock()
 
-    def count_replicate(self) -> None:
-        self._done += 1
-        if self._started is None or (elapsed := time.monotonic() - self._started) < 1:
+    def step(self, threads_at_work: int) -> None:
+        progress = self._runtime.progress
+        progress.done += 1
+        elapsed = time.monotonic() - progress.started
+        if elapsed < 1 or not self._unsaid.acquire(blocking=False):
             return
-        self._started = None
-        seconds = elapsed * self._simulations / max(self._done, self._runtime.threads)
+        pace = elapsed / max(progress.done, threads_at_work) * threads_at_work
+        seconds = pace * (progress.total or 0) / self._runtime.threads
         if seconds >= _LONG_SECONDS:
             more = "" if self._is_last else ", and larger patterns may follow"
             self._runtime.notify(
-                f"{self._stage} will take about {spoken_duration(seconds)}{more}",
+                f"{progress.stage} will take about {spoken_duration(seconds)}{more}",
                 "Fewer features or simulations, or a lower max_size, take less.",
             )
 
@@ -72,12 +71,15 @@ class Replicates:
         self._make_room(limits.size * comparisons, size)
         noun = "pair" if size == 2 else "pattern"
         name = f"testing {count:,} {noun}{'s' * (count > 1)}" + f" of size {size}" * (size > 2)
-        self._runtime.begin(name, total=plan.simulations)
+        steps = plan.simulations if size == 2 else count * (1 + comparisons * plan.simulations)
+        self._runtime.begin(name, total=steps)
+        is_last = size >= min(plan.max_size, len(sites.labels)) or not plan.signs(3)
+        self._forecast, self._threads_at_work = _Forecast(self._runtime, is_last), 1
         counts = self._count(patterns, limits, sites.points)
         pooled = np.empty((count, comparisons, plan.simulations + 1, limits.shape[1]))
         pooled[:, :, 0] = self._pooled(patterns, counts)[:, None]
         sums = np.zeros((sites.sample_count, count, comparisons, limits.shape[1]), np.int64)
-        lock, forecast = threading.Lock(), _Forecast(name, size, self._sites, plan, self._runtime)
+        lock, self._threads_at_work = threading.Lock(), self._runtime.threads
 
         def simulate(replicate: int) -> None:
             drawn = self._draw(replicate)
@@ -93,10 +95,11 @@ class Replicates:
                 )
                 with lock:
                     sums[:, :, nth] += by_sample.astype(np.int64)
-            with lock:
-                forecast.count_replicate()
+            if size == 2:
+                self._forecast.step(self._threads_at_work)
 
-        self._runtime.each(simulate, range(plan.simulations), worth=plan.simulations)
+        self._runtime.each(simulate, range(plan.simulations))
+        self._runtime.begin("weighing the evidence")
         return Indexes(counts, pooled, sums / (_FIXED_POINT * plan.simulations))
 
     def _make_room(self, columns: int, size: int) -> None:
@@ -157,6 +160,7 @@ class Replicates:
         weights = [self._sites.weight[self._sites.of(feature)] for feature in pattern]
         counts = count_cliques(members, weights, limits, self._runtime.stop)
         self._runtime.check()
+        self._forecast.step(self._threads_at_work)
         return counts
 
 

@@ -1,4 +1,4 @@
-"""Instances of one feature on one spot as a weighted site, which every null model moves as one."""
+"""Instances of one feature on one spot as a weighted site, which a null model moves as one."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +7,8 @@ import numpy as np
 
 from colomine_db.engine.instances import Instances
 from colomine_db.engine.kernel import Array
+
+_SHARED_SPOTS = 0.1
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,30 @@ class Sites:
         return slice(self.bounds[feature, 0], self.bounds[feature, -1])
 
 
-def sites_of(instances: Instances, features: Array, labels: list[str]) -> Sites:
+def features_share_spots(instances: Instances) -> bool:
+    """Tell whether stacks are addresses that any feature may use, rather than single things.
+
+    They are if instances on one spot differ in feature a tenth as often as random labels would.
+    """
+    spots = np.column_stack([instances.sample, instances.points + 0.0])
+    spot_of = np.unique(spots, axis=0, return_inverse=True)[1]
+    stacked = _ordered_pairs(spot_of)
+    mixed = stacked - _ordered_pairs(spot_of * instances.feature_count + instances.feature)
+    by_chance = 1 - ((instances.totals() / len(instances)) ** 2).sum()
+    return bool(mixed > _SHARED_SPOTS * by_chance * stacked)
+
+
+def _ordered_pairs(groups: Array) -> int:
+    sizes = np.unique(groups, return_counts=True)[1]
+    return int(sizes @ (sizes - 1))
+
+
+def sites_of(instances: Instances, features: Array, labels: list[str], merge: bool = True) -> Sites:
     """Return the sites of some features, given by their codes in order, with their labels."""
     points = instances.points + 0.0  # -0.0 and 0.0 are one place
     order = np.lexsort((*points.T, instances.feature, instances.sample))
     keys = np.column_stack([instances.sample[order], instances.feature[order], points[order]])
-    is_new = np.concatenate([[True], (keys[1:] != keys[:-1]).any(axis=1)])
+    is_new = np.concatenate([[True], (keys[1:] != keys[:-1]).any(axis=1) | (not merge)])
     place_of_instance = np.empty_like(order)
     place_of_instance[order] = np.cumsum(is_new) - 1
     delegates = order[is_new]
