@@ -10,7 +10,7 @@ from geoalchemy2 import WKBElement
 
 from colomine_db import options, signatures
 from colomine_db.calls import plain
-from colomine_db.calls.caller import Caller
+from colomine_db.calls.caller import Caller, Database
 from colomine_db.calls.transaction import Listener, Progress
 from colomine_db.models import Pattern, Region, Run
 from colomine_db.stored import StoredRuns
@@ -18,7 +18,7 @@ from colomine_db.stored import StoredRuns
 if TYPE_CHECKING:
     import pandas
 
-Source: TypeAlias = "str | os.PathLike[str] | pandas.DataFrame"
+Source: TypeAlias = "str | os.PathLike[str] | sqlalchemy.SelectBase | pandas.DataFrame"
 
 
 class Participant(NamedTuple):
@@ -42,7 +42,8 @@ class Rule(NamedTuple):
 class Colomine:
     """A client of one database. Each call is one transaction, so a failed call stores nothing.
 
-    `database` is a libpq connection string or an engine on psycopg 3. Without it, the client uses
+    `database` is a libpq connection string, or an engine or a connection on psycopg 3. On a
+    connection, each call is a savepoint in your transaction. Without it, the client uses
     `COLOMINE_DSN`, or else the embedded server. Notices go to `on_notice`, or else to the logger
     `colomine_db`. An exception in either callback cancels the call.
 
@@ -53,7 +54,7 @@ class Colomine:
 
     def __init__(
         self,
-        database: str | sqlalchemy.Engine | None = None,
+        database: Database = None,
         *,
         on_notice: Callable[[str], None] | None = None,
         on_progress: Callable[[Progress], None] | None = None,
@@ -144,6 +145,16 @@ class Colomine:
 
     def drop_graph(self, graph_id: int) -> None:
         self._caller.call(plain.DROP_GRAPH, {"graph_id": graph_id})
+
+    def share_run(self, run_id: int, reader: str, shared: bool = True) -> None:
+        self._caller.call(plain.SHARE_RUN, {"run_id": run_id, "reader": reader, "shared": shared})
+
+    def share_dataset(self, name: str, reader: str, shared: bool = True) -> None:
+        self._caller.call(plain.SHARE_DATASET, {"name": name, "reader": reader, "shared": shared})
+
+    def share_graph(self, graph_id: int, reader: str, shared: bool = True) -> None:
+        given = {"graph_id": graph_id, "reader": reader, "shared": shared}
+        self._caller.call(plain.SHARE_GRAPH, given)
 
     def _analyse(
         self, signature: signatures.Signature, source: Source, given: dict[str, Any]

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 Key = Annotated[int, mapped_column(primary_key=True, autoincrement=False)]
 GeneratedKey = Annotated[int, mapped_column(Identity(always=True), primary_key=True)]
 Owner = Annotated[str, mapped_column(server_default=func.current_user())]
+Readers = Annotated[list[str], mapped_column(ARRAY(Text), server_default="{}")]
 CreatedAt = Annotated[datetime, mapped_column(server_default=func.now())]
 
 # What loads a relationship, by name, of a row that the client returned. Kept apart from the rows,
@@ -96,6 +97,7 @@ class Dataset(Base):
     name: Mapped[str]
     rows: Mapped[int]
     created_at: Mapped[CreatedAt]
+    readers: Mapped[Readers]
 
     instances: Mapped[list["Instance"]] = _children(
         back_populates="dataset",
@@ -152,6 +154,7 @@ class Graph(Base):
     pairs: Mapped[int]
     fingerprint: Mapped[str]
     created_at: Mapped[CreatedAt]
+    readers: Mapped[Readers]
 
     vertices: Mapped[list["Vertex"]] = _children(
         back_populates="graph",
@@ -227,6 +230,7 @@ class Run(Base):
     timings: Mapped[dict[str, Any]]
     fingerprint: Mapped[str]
     created_at: Mapped[CreatedAt]
+    readers: Mapped[Readers]
 
     patterns: Mapped[list["Pattern"]] = _children(
         back_populates="run", order_by="Pattern.pattern_id"

@@ -61,8 +61,12 @@ class StoredRuns:
         try:
             with self._caller.begin() as transaction, Session(transaction.connection) as session:
                 # GeoAlchemy2 names PostGIS's functions without their schema.
+                path = transaction.value("SHOW search_path")
                 transaction.execute(f"SET LOCAL search_path = {transaction.postgis_schema()}")
                 yield session
+                transaction.execute(
+                    "SELECT set_config('search_path', %(path)s, true)", {"path": path}
+                )
         finally:
             if self._caller.is_closed:
                 self._caller.close()

@@ -1,19 +1,26 @@
 """Where a SQL call enters Python."""
 
+import ctypes
 import json
-from importlib import import_module
+from contextlib import suppress
 from typing import Any
 
-from colomine_db.database.plpython import ServerConnection, signals_blocked
+from colomine_db.analyses import hosting
+from colomine_db.database import admission
+from colomine_db.database.plpython import ServerConnection
 from colomine_db.database.settings import read_settings
 from colomine_db.errors import ColomineError, InputError, LimitError
 from colomine_db.signatures import SIGNATURES
+
+_BYTES_WORTH_RETURNING = 2**27
 
 
 def call(plpy: Any, name: str, arguments: str) -> list[str]:
     """Run one of `SIGNATURES`, and return its result as chunks of JSON."""
     try:
-        return _run(ServerConnection(plpy), name, json.loads(arguments or "{}"))
+        if name not in SIGNATURES:
+            raise InputError(f"there is no function {name!r}", hint="Run: colomine upgrade")
+        return _Call(plpy, name, SIGNATURES[name].check(json.loads(arguments or "{}"))).run()
     except ColomineError as error:
         refusal = error.with_traceback(None)
     except MemoryError:
@@ -22,17 +29,43 @@ def call(plpy: Any, name: str, arguments: str) -> list[str]:
     raise plpy.error(refusal.message, **{key: text for key, text in fields.items() if text})
 
 
-def _run(connection: ServerConnection, name: str, arguments: dict[str, Any]) -> list[str]:
-    if name not in SIGNATURES:
-        raise InputError(f"there is no function {name!r}", hint="Run: colomine upgrade")
-    options = SIGNATURES[name].check(arguments)
-    settings = read_settings(connection)
-    with signals_blocked():  # importing NumPy may start threads
-        from colomine_db.engine.runtime import Runtime
-    runtime = Runtime(settings.threads, settings.max_memory)
-    runtime.notify = connection.notice
+class _Call:
+    """Starts again whenever it must give way to other runs, knowing by then what it needs."""
 
-    def work() -> list[str]:
-        return list(import_module(f"{__package__}.{name}").run(connection, options, runtime))
+    under_way = 0  # in this backend: a source may itself call an analysis
 
-    return connection.supervise(work, runtime, settings.progress_interval)
+    def __init__(self, plpy: Any, name: str, options: dict[str, Any]):
+        self._plpy, self._name, self._options = plpy, name, options
+        self._said: set[str] = set()
+        self._needed = 0
+
+    def run(self) -> list[str]:
+        while True:
+            with suppress(admission.Crowded):
+                return self._attempt(ServerConnection(self._plpy, self._said))
+
+    def _attempt(self, connection: ServerConnection) -> list[str]:
+        settings = read_settings(connection)
+        reservation = admission.Reservation(connection, settings.shared_memory)
+
+        def reserve(size: int) -> None:
+            self._needed = max(self._needed, size)
+            if _Call.under_way == 1:  # an inner call would wait while the outer holds its part
+                reservation.cover(self._needed)
+
+        _Call.under_way += 1
+        try:
+            with self._plpy.subtransaction():
+                return hosting.run(connection, self._name, self._options, settings, reserve)
+        finally:
+            _Call.under_way -= 1
+            if self._needed > _BYTES_WORTH_RETURNING:
+                _return_free_memory()
+            if not _Call.under_way:
+                admission.release(connection)
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what threads have freed, and a pooled connection may idle on it for days."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

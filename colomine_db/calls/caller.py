@@ -13,17 +13,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import sqlalchemy
 
 from colomine_db import options
+from colomine_db.calls.selects import select_text
 from colomine_db.calls.transaction import Listener, Transaction, begin
 from colomine_db.database.connect import create_engine
 from colomine_db.database.queries import NO_SUCH_SOURCE, is_select
 from colomine_db.errors import InputError
 from colomine_db.files.layout import Layout
-from colomine_db.signatures import LOAD, MATERIALIZE, Signature
+from colomine_db.signatures import LOAD, MATERIALIZE, SIGNATURES, Signature
 
 if TYPE_CHECKING:
     from colomine_db.files.points import Points
 
 _FILE_NAME = re.compile(r"(?i)[/\\]|\.(csv|tsv|txt|gz)$")
+
+
+Database = str | sqlalchemy.Engine | sqlalchemy.Connection | None
 
 
 class Result(NamedTuple):
@@ -37,10 +41,10 @@ class Result(NamedTuple):
 class Caller:
     """Connects on first use, so that a wrong option or file is refused before a server starts."""
 
-    def __init__(self, database: str | sqlalchemy.Engine | None, listener: Listener):
+    def __init__(self, database: Database, listener: Listener):
         if not isinstance(database, str | None) and not _uses_psycopg(database):
             raise InputError(
-                "the database must be a connection string or an engine on psycopg 3",
+                "the database must be a connection string, or an engine or connection on psycopg 3",
                 hint="Create the engine from a URL that starts with postgresql+psycopg://.",
             )
         self._database = database
@@ -49,8 +53,8 @@ class Caller:
 
     @cached_property
     def engine(self) -> sqlalchemy.Engine:
-        if isinstance(self._database, sqlalchemy.Engine):
-            return self._database
+        if isinstance(self._database, sqlalchemy.Engine | sqlalchemy.Connection):
+            return self._database.engine
         if self._database is not None:
             return create_engine(self._database)
         return create_engine(os.environ.get("COLOMINE_DSN") or self._start_embedded())
@@ -58,11 +62,12 @@ class Caller:
     def close(self) -> None:
         """Close the connections, unless the engine is the user's."""
         self.is_closed = True
-        if "engine" in vars(self) and self.engine is not self._database:
+        if "engine" in vars(self) and isinstance(self._database, str | None):
             self.engine.dispose()
 
     def begin(self) -> AbstractContextManager[Transaction]:
-        return begin(self.engine, self._listener)
+        own = self._database if isinstance(self._database, sqlalchemy.Connection) else self.engine
+        return begin(own, self._listener)
 
     def call(self, signature: Signature, given: Mapping[str, Any]) -> list[Any]:
         """Call a function that takes no source."""
@@ -78,6 +83,8 @@ class Caller:
         arguments = dict(given)
         layout = Layout.take_from(arguments)
         checked = signature.check({**arguments, "source": "checked once it is known"})
+        if isinstance(source, sqlalchemy.SelectBase):
+            source = select_text(source)
         points = self._read_if_local(source, layout)
         with _mentioning_files(points), self.begin() as transaction:
             if points:
@@ -123,7 +130,10 @@ class Caller:
 
 
 def _uses_psycopg(database: object) -> bool:
-    return isinstance(database, sqlalchemy.Engine) and database.driver == "psycopg"
+    return (
+        isinstance(database, sqlalchemy.Engine | sqlalchemy.Connection)
+        and database.engine.driver == "psycopg"
+    )
 
 
 @contextmanager
@@ -141,6 +151,10 @@ def _mentioning_files(points: "Points | None") -> Iterator[None]:
 
 
 def _call(transaction: Transaction, signature: Signature, checked: Mapping[str, Any]) -> list[Any]:
+    if signature.name in SIGNATURES and not transaction.has_engine:
+        from colomine_db.calls.local import call_locally
+
+        return call_locally(transaction, signature, checked)
     arguments = ", ".join(
         f"{option.name} => %({option.name})s::{option.sql_type}"
         for option in signature.options
@@ -173,4 +187,5 @@ def _store_once(transaction: Transaction, points: "Points") -> str:
 
 def _has_dataset(transaction: Transaction, name: str) -> bool:
     query = "SELECT FROM colomine.dataset WHERE owner = current_user AND name = %(name)s"
+    query += " OR owner || '/' || name = %(name)s"
     return bool(transaction.value(f"SELECT EXISTS ({query})", {"name": name}))

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import psycopg
@@ -13,6 +14,7 @@ from psycopg import sql
 from psycopg.errors import Diagnostic
 from psycopg.rows import namedtuple_row, tuple_row
 
+from colomine_db.database import prerequisites
 from colomine_db.errors import ColomineError, InputError, LimitError
 
 _PROGRESS_SQLSTATE = "00P01"
@@ -88,6 +90,14 @@ class Transaction:
         )
         return sql.Identifier(schema).as_string(self.driver)
 
+    @cached_property
+    def has_engine(self) -> bool:
+        return bool(self.value(prerequisites.HAS_ENGINE))
+
+    def notice(self, *parts: str | None) -> None:
+        if not self._muted:
+            self.listener.notice("\n".join(filter(None, parts)))
+
     @contextmanager
     def muted(self) -> Iterator[None]:
         """Drop notices, but not progress."""
@@ -115,9 +125,8 @@ class Transaction:
             if notice.sqlstate == _PROGRESS_SQLSTATE:
                 if notice.message_detail:  # only frequent notices, as asked for above, have one
                     self.listener.progress(Progress(**json.loads(notice.message_detail)))
-            elif not self._muted:
-                parts = notice.message_primary, notice.message_detail, notice.message_hint
-                self.listener.notice("\n".join(filter(None, parts)))
+            else:
+                self.notice(notice.message_primary, notice.message_detail, notice.message_hint)
         except BaseException as error:
             # libpq calls this, so an exception would be lost, a Ctrl-C that lands here included.
             self._interruption = error
@@ -125,24 +134,41 @@ class Transaction:
 
 
 @contextmanager
-def begin(engine: sqlalchemy.Engine, listener: Listener) -> Iterator[Transaction]:
-    """Commit at the end, or else store nothing. On Ctrl-C psycopg cancels the statement."""
-    with _translated_errors(), engine.connect() as connection:
-        # The user's engine may be in autocommit.
-        connection.execution_options(isolation_level="READ COMMITTED")
+def begin(
+    database: sqlalchemy.Engine | sqlalchemy.Connection, listener: Listener
+) -> Iterator[Transaction]:
+    """Keep everything at the end, or else nothing. On Ctrl-C psycopg cancels the statement."""
+    with _translated_errors(), _atomic(database) as connection:
         transaction = Transaction(connection, listener)
-        with connection.begin(), transaction.relaying():
+        with transaction.relaying():
             _check_installed(transaction)
             if listener.on_progress:
                 transaction.execute(f"SET LOCAL colomine.progress_interval = {_PROGRESS_SECONDS}")
             yield transaction
 
 
+@contextmanager
+def _atomic(database: sqlalchemy.Engine | sqlalchemy.Connection) -> Iterator[sqlalchemy.Connection]:
+    """A user's own connection gets a savepoint, and its transaction stays theirs to end."""
+    if isinstance(database, sqlalchemy.Connection):
+        driver = cast(psycopg.Connection[Any], database.connection.driver_connection)
+        with driver.transaction() if driver.autocommit else database.begin_nested():
+            yield database
+        return
+    with database.connect() as connection:
+        # The user's engine may be in autocommit.
+        connection.execution_options(isolation_level="READ COMMITTED")
+        with connection.begin():
+            yield connection
+
+
 def _check_installed(transaction: Transaction) -> None:
-    if transaction.value("SELECT to_regclass('colomine.run') IS NULL"):
+    if installed := transaction.value(f"SELECT ({prerequisites.INSTALLED_VERSION})"):
+        prerequisites.require_same_version(installed)
+    else:
         error = ColomineError(
             f"Colomine is not installed in the database {transaction.driver.info.dbname!r}",
-            hint="Run `colomine install` with the same connection string, as a superuser.",
+            hint="Run `colomine install` with the same connection string.",
         )
         error.sqlstate = psycopg.errors.InvalidSchemaName.sqlstate or error.sqlstate
         raise error

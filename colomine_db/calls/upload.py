@@ -36,6 +36,9 @@ def upload(transaction: Transaction, points: Points) -> str:
     _check_srid(transaction, postgis, points.srid)
     names = points.table.column_names
     columns = ", ".join(f"{name} {_SQL_TYPES[name]}" for name in names)
+    # In a caller's own transaction, the last upload may still be there.
+    if transaction.value("SELECT to_regclass('pg_temp.colomine_upload') IS NOT NULL"):
+        transaction.execute("DROP TABLE pg_temp.colomine_upload")
     transaction.execute(f"CREATE TEMP TABLE colomine_upload ({columns}) ON COMMIT DROP")
     statement = "COPY pg_temp.colomine_upload FROM STDIN (FORMAT csv, ENCODING 'UTF8')"
     with transaction.driver.cursor() as cursor, cursor.copy(statement) as copy:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from colomine_db.cli import analyses, data, server
+from colomine_db.cli import analyses, data, installing, server
 from colomine_db.cli.output import printable
 from colomine_db.errors import ColomineError
 from colomine_db.version import __version__
@@ -50,7 +50,10 @@ for _command in (
     data.example,
     server.server,
     server.psql,
-    server.install,
-    server.upgrade,
+    installing.install,
+    installing.upgrade,
+    installing.uninstall,
+    installing.doctor,
+    installing.extension,
 ):
     main.add_command(_command)

@@ -1,22 +1,15 @@
-"""The commands that manage the embedded server and install Colomine in a database."""
+"""The commands that manage the embedded server, and psql."""
 
 import os
 import signal
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from colomine_db import embedded
-from colomine_db.version import __version__
-
-if TYPE_CHECKING:
-    from sqlalchemy import Engine
 
 _NOT_RUNNING = 3  # As with pg_ctl and init scripts.
 
-_dsn_option = click.option(
+dsn_option = click.option(
     "--dsn",
     envvar="COLOMINE_DSN",
     show_envvar=True,
@@ -32,7 +25,7 @@ def server() -> None:
 @server.command()
 def start() -> None:
     """Start the server, downloading it on first use."""
-    embedded.start(_report)
+    embedded.start(report)
     click.echo("The server is running.")
 
 
@@ -55,54 +48,19 @@ def status() -> None:
 @server.command()
 def url() -> None:
     """Print a superuser's libpq URI, starting the server if need be."""
-    click.echo(embedded.start(_report))
+    click.echo(embedded.start(report))
 
 
 @click.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)
-@_dsn_option
+@dsn_option
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def psql(dsn: str | None, arguments: tuple[str, ...]) -> None:
     """Run psql on the database, with psql's own arguments."""
-    connection = _point_psql_at(dsn or embedded.start(_report))
-    program = embedded.psql_path(_report)
+    connection = _point_psql_at(dsn or embedded.start(report))
+    program = embedded.psql_path(report)
     # Python ignores this signal, and psql would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execv(program, [str(program), *connection, *arguments])
-
-
-@click.command()
-@_dsn_option
-def install(dsn: str | None) -> None:
-    """Install Colomine in a database, as a superuser."""
-    from colomine_db.database.install import install
-
-    _apply(install, dsn)
-    click.echo(f"Colomine {__version__} is installed.")
-
-
-@click.command()
-@_dsn_option
-def upgrade(dsn: str | None) -> None:
-    """Bring a database's Colomine up to this version."""
-    from colomine_db.database.install import upgrade
-
-    _apply(upgrade, dsn)
-    click.echo(f"Colomine is at version {__version__}.")
-
-
-def _apply(routine: Callable[["Engine", Path | None], None], dsn: str | None) -> None:
-    from psycopg.conninfo import conninfo_to_dict
-
-    from colomine_db.database.connect import create_engine
-
-    if not dsn:
-        embedded.install(report=_report)
-        return
-    engine = create_engine(dsn)
-    try:
-        routine(engine, embedded.engine_path(str(conninfo_to_dict(dsn).get("host")), _report))
-    finally:
-        engine.dispose()
 
 
 def _point_psql_at(dsn: str) -> list[str]:
@@ -132,5 +90,5 @@ def _point_psql_at(dsn: str) -> list[str]:
     return []
 
 
-def _report(message: str) -> None:
+def report(message: str) -> None:
     click.echo(message, err=True)

@@ -1,7 +1,7 @@
 """Install Colomine in a database, or bring it up to date, in one transaction."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from alembic import command
@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Engine, text
 from sqlalchemy.exc import DBAPIError
 
 from colomine_db.database import prerequisites, scripts
+from colomine_db.database.deployment import deployed
 from colomine_db.errors import ColomineError
 from colomine_db.signatures import SIGNATURES, Signature
 from colomine_db.version import __version__
@@ -26,18 +27,22 @@ _OUTDATED_FUNCTIONS = text("""
 _ROW_COLUMNS = text("SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(:name)")
 
 
-def install(engine: Engine, engine_path: Path | None = None) -> None:
+def install(
+    engine: Engine, engine_path: Path | None = None, with_engine: bool = True
+) -> str | None:
     """Create or update the schema `colomine`. A failure changes nothing.
 
-    `engine_path` is the folder on the server's host that holds the `colomine_db` package.
-    Without it, the server's Python must find the package by itself.
+    `engine_path` is a folder on the server's host that holds this package. Without it, the package
+    is sent there. Returns None, or else why clients will have to run the analyses themselves.
     """
-    _apply(engine, engine_path, must_exist=False)
+    return _apply(engine, engine_path, with_engine, must_exist=False)
 
 
-def upgrade(engine: Engine, engine_path: Path | None = None) -> None:
+def upgrade(
+    engine: Engine, engine_path: Path | None = None, with_engine: bool = True
+) -> str | None:
     """Do as `install`, but refuse a database that does not have Colomine."""
-    _apply(engine, engine_path, must_exist=True)
+    return _apply(engine, engine_path, with_engine, must_exist=True)
 
 
 def migrations() -> Config:
@@ -48,32 +53,43 @@ def migrations() -> Config:
 
 
 @contextmanager
-def _sole_transaction(engine: Engine) -> Iterator[Connection]:
+def sole_transaction(engine: Engine, action: str) -> Iterator[Connection]:
     try:
         # Read committed, so that an install which waited for the lock sees the other's work.
         with engine.execution_options(isolation_level="READ COMMITTED").begin() as connection:
-            _execute(connection, f"SELECT pg_advisory_xact_lock({_INSTALL_LOCK})")
+            execute(connection, f"SELECT pg_advisory_xact_lock({_INSTALL_LOCK})")
             yield connection
     except DBAPIError as error:
         raise ColomineError(
-            "cannot install Colomine",
+            f"cannot {action}",
             detail=str(error.orig).strip().expandtabs(2),
             hint="Nothing was changed. Check the connection string and the cause above, and retry.",
         ) from error
 
 
-def _apply(engine: Engine, engine_path: Path | None, must_exist: bool) -> None:
-    with _sole_transaction(engine) as connection:
-        prerequisites.require_server(connection)
-        _require_known_revision(connection, must_exist)
-        postgis_schema = _create_extensions(connection)
-        if engine_path is None:
-            prerequisites.require_engine(connection)
+def _apply(
+    engine: Engine, engine_path: Path | None, with_engine: bool, must_exist: bool
+) -> str | None:
+    with sole_transaction(engine, "install Colomine") as connection, ExitStack() as deployment:
+        prerequisites.require_postgresql(connection)
+        prerequisites.require_postgis(connection)
+        require_known_revision(connection, must_exist)
+        obstacle = prerequisites.engine_obstacle(connection) if with_engine else "as you asked"
+        postgis_schema = create_extensions(connection, with_python=not obstacle)
+        if not obstacle and engine_path is None:
+            engine_path = deployment.enter_context(deployed(connection))
         _migrate(connection, postgis_schema)
-        _create_functions(connection, postgis_schema, engine_path)
+        _create_functions(connection, postgis_schema, None if obstacle else engine_path)
+    return obstacle
 
 
-def _require_known_revision(connection: Connection, must_exist: bool) -> None:
+def require_known_revision(connection: Connection, must_exist: bool) -> None:
+    if connection.scalar(text("SELECT count(*) FROM pg_extension WHERE extname = 'colomine'")):
+        raise ColomineError(
+            "this database has Colomine as an extension",
+            hint="Update it with `colomine extension` and ALTER EXTENSION colomine UPDATE. "
+            "DROP EXTENSION colomine removes it, with all its stored data.",
+        )
     if connection.scalar(text("SELECT to_regclass('colomine.alembic_version') IS NULL")):
         if must_exist:
             raise ColomineError(
@@ -90,13 +106,14 @@ def _require_known_revision(connection: Connection, must_exist: bool) -> None:
         )
 
 
-def _create_extensions(connection: Connection) -> str:
+def create_extensions(connection: Connection, with_python: bool) -> str:
     """Return the quoted name of PostGIS's schema."""
-    _execute(connection, "CREATE EXTENSION IF NOT EXISTS plpython3u")
+    if with_python:
+        execute(connection, "CREATE EXTENSION IF NOT EXISTS plpython3u")
     target = connection.scalar(text("SELECT quote_ident(coalesce(current_schema(), 'public'))"))
-    _execute(connection, f"CREATE EXTENSION IF NOT EXISTS postgis SCHEMA {target}")
+    execute(connection, f"CREATE EXTENSION IF NOT EXISTS postgis SCHEMA {target}")
     # From here on, no name can resolve to another role's object.
-    _execute(connection, "SET LOCAL search_path = pg_catalog, pg_temp")
+    execute(connection, "SET LOCAL search_path = pg_catalog, pg_temp")
     schema = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis'"
     return str(connection.scalar(text(schema)))
 
@@ -110,18 +127,15 @@ def _migrate(connection: Connection, postgis_schema: str) -> None:
 def _create_functions(
     connection: Connection, postgis_schema: str, engine_path: Path | None
 ) -> None:
-    def run_files(pattern: str) -> None:
-        for path in sorted(scripts.PACKAGE.glob(pattern)):
-            _execute(connection, scripts.read_script(path, postgis_schema, engine_path))
-
-    run_files("sql/*.sql")
+    for script in scripts.plain_sql(postgis_schema):
+        execute(connection, script)
     for signature in SIGNATURES.values():
         _drop_outdated_functions(connection, signature)
         if signature.columns:
             _complete_row_type(connection, signature, postgis_schema)
-        _execute(connection, scripts.engine_function(signature))
-    run_files("plpython/*.sql")
-    run_files("database/privileges.sql")
+        execute(connection, scripts.engine_function(signature))
+    for script in scripts.closing_sql(postgis_schema, engine_path):
+        execute(connection, script)
 
 
 def _drop_outdated_functions(connection: Connection, signature: Signature) -> None:
@@ -134,7 +148,7 @@ def _drop_outdated_functions(connection: Connection, signature: Signature) -> No
     }
     for function in connection.scalars(_OUTDATED_FUNCTIONS, wanted).all():
         try:
-            _execute(connection, f"DROP FUNCTION {function}")
+            execute(connection, f"DROP FUNCTION {function}")
         except DBAPIError as error:
             if not isinstance(error.orig, DependentObjectsStillExist):
                 raise
@@ -150,12 +164,12 @@ def _complete_row_type(connection: Connection, signature: Signature, postgis_sch
     name = scripts.row_type(signature)
     present = set(connection.scalars(_ROW_COLUMNS, {"name": name}))
     if not present:
-        _execute(connection, f"CREATE TYPE {name} AS ()")
+        execute(connection, f"CREATE TYPE {name} AS ()")
     for column, definition in scripts.row_columns(signature, postgis_schema).items():
         if column not in present:
-            _execute(connection, f"ALTER TYPE {name} ADD ATTRIBUTE {definition}")
+            execute(connection, f"ALTER TYPE {name} ADD ATTRIBUTE {definition}")
 
 
-def _execute(connection: Connection, script: str) -> None:
+def execute(connection: Connection, script: str) -> None:
     # Without parameters, the driver leaves % and : alone and accepts several statements.
     connection.exec_driver_sql(script, execution_options={"no_parameters": True})

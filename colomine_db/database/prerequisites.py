@@ -1,4 +1,4 @@
-"""What a server must have before Colomine is installed in it."""
+"""What a server has, and must have, for Colomine."""
 
 from sqlalchemy import Connection, text
 
@@ -6,56 +6,72 @@ from colomine_db.errors import ColomineError
 from colomine_db.version import __version__
 
 OLDEST_POSTGRESQL = 15
+OLDEST_POSTGIS = (3, 3)
 
-_DEBIAN_PACKAGES = {"postgis": "postgresql-{}-postgis-3", "plpython3u": "postgresql-plpython3-{}"}
-
-_ENGINE_PROBE = """
-CREATE FUNCTION pg_temp.probe_engine(OUT python text, OUT version text, OUT failure text)
-LANGUAGE plpython3u AS $python$
-import sys
-python = f"{sys.prefix}/bin/python3.{sys.version_info.minor}"
-try:
-    import colomine_db, numba, numpy, psutil, scipy
-except Exception as error:
-    return python, None, str(error)
-return python, colomine_db.__version__, None
-$python$
-"""
+# Both read the catalog only, so that any role may ask.
+INSTALLED_VERSION = """
+    SELECT substring(obj_description(oid, 'pg_proc') FROM 'Version (\\S+)') FROM pg_proc
+    WHERE pronamespace = to_regnamespace('colomine') AND proname = 'call_engine'"""
+HAS_ENGINE = """
+    SELECT EXISTS (
+        SELECT FROM pg_proc JOIN pg_language AS language ON language.oid = prolang
+        WHERE pronamespace = to_regnamespace('colomine') AND lanname = 'plpython3u')"""
+_EXTENSION_VERSION = text("""
+    SELECT coalesce(installed_version, default_version) FROM pg_available_extensions
+    WHERE name = :name""")
 
 
-def require_server(connection: Connection) -> None:
-    """Refuse a server that is too old or lacks an extension's files, or a role that is too weak."""
-    major = connection.scalar(text("SELECT current_setting('server_version_num')::int / 10000"))
-    if major < OLDEST_POSTGRESQL:
+def require_postgresql(connection: Connection) -> str:
+    if _major(connection) < OLDEST_POSTGRESQL:
         raise ColomineError(
-            f"PostgreSQL {major} is too old",
+            f"PostgreSQL {_major(connection)} is too old",
             hint=f"Use PostgreSQL {OLDEST_POSTGRESQL} or later, or the embedded server.",
         )
-    available = set(connection.scalars(text("SELECT name FROM pg_available_extensions")))
-    for extension, package in _DEBIAN_PACKAGES.items():
-        if extension not in available:
-            raise ColomineError(
-                f"the server does not have the extension {extension}",
-                hint="Install it on the server's host. On Debian or Ubuntu: "
-                f"apt-get install {package.format(major)}",
-            )
+    return f"version {connection.scalar(text('SHOW server_version'))}"
+
+
+def require_postgis(connection: Connection) -> str:
+    version = connection.scalar(_EXTENSION_VERSION, {"name": "postgis"})
+    if version is None:
+        raise ColomineError(
+            "the server does not have the extension postgis",
+            hint="Install it on the server's host. On Debian or Ubuntu: "
+            f"apt-get install postgresql-{_major(connection)}-postgis-3",
+        )
+    if tuple(map(int, version.split(".")[:2])) < OLDEST_POSTGIS:
+        oldest = ".".join(map(str, OLDEST_POSTGIS))
+        raise ColomineError(
+            f"PostGIS {version} is too old", hint=f"Update it to {oldest} or later."
+        )
+    return f"version {version}"
+
+
+def engine_obstacle(connection: Connection) -> str | None:
+    """Return why this role cannot put the engine in this server, if it cannot."""
+    if connection.scalar(_EXTENSION_VERSION, {"name": "plpython3u"}) is None:
+        package = f"postgresql-plpython3-{_major(connection)}"
+        return f"the server does not have plpython3u (on Debian or Ubuntu: {package})"
     if connection.scalar(text("SELECT current_setting('is_superuser')")) != "on":
+        return "only a superuser can create PL/Python functions"
+    return None
+
+
+def installed_version(connection: Connection) -> str | None:
+    version: str | None = connection.scalar(text(INSTALLED_VERSION))
+    return version
+
+
+def has_engine(connection: Connection) -> bool:
+    return bool(connection.scalar(text(HAS_ENGINE)))
+
+
+def require_same_version(installed: str) -> None:
+    if installed != __version__:
         raise ColomineError(
-            f"role {connection.scalar(text('SELECT current_user'))} is not a superuser",
-            detail="Only a superuser can create PL/Python functions.",
-            hint="Install as a superuser, then run: GRANT colomine_user TO your_role",
+            f"the database has Colomine {installed}, and this is {__version__}",
+            hint="Run `colomine upgrade` with the newer of the two, and use that one.",
         )
 
 
-def require_engine(connection: Connection) -> None:
-    """Refuse a server whose own Python does not import this version of the package."""
-    connection.execute(text(_ENGINE_PROBE))
-    found = connection.execute(text("SELECT * FROM pg_temp.probe_engine()")).one()
-    connection.execute(text("DROP FUNCTION pg_temp.probe_engine"))
-    if found.version != __version__:
-        raise ColomineError(
-            f"the server's Python does not have colomine-db {__version__}",
-            detail=found.failure or f"It has version {found.version}.",
-            hint=f"On the server's host, in a checkout of that version, run: "
-            f"{found.python} -m pip install .",
-        )
+def _major(connection: Connection) -> int:
+    return int(connection.scalar(text("SELECT current_setting('server_version_num')::int / 10000")))

@@ -68,9 +68,15 @@ def find_dataset(connection: Connection, name: str) -> int | None:
     return dataset_id
 
 
+def _find_shared(connection: Connection, source: str) -> int | None:
+    query = "SELECT min(dataset_id) FROM colomine.dataset WHERE owner || '/' || name = $1"
+    dataset_id: int | None = None if is_select(source) else connection.value(query, source)
+    return dataset_id
+
+
 def source_query(connection: Connection, source: str) -> Query:
     """Return the query of a dataset, or else of a SELECT."""
-    dataset_id = find_dataset(connection, source)
+    dataset_id = find_dataset(connection, source) or _find_shared(connection, source)
     if dataset_id is not None:
         return dataset_query(dataset_id)
     if not is_select(source):

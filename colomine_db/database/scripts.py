@@ -5,11 +5,11 @@ from pathlib import Path
 
 from psycopg import sql
 
+from colomine_db.database.package import PACKAGE
 from colomine_db.options import Option
 from colomine_db.signatures import Signature
 from colomine_db.version import __version__
 
-PACKAGE = Path(__file__).parents[1]
 POSTGIS_SCHEMA = "@extschema:postgis@"
 
 
@@ -18,10 +18,21 @@ def read_script(path: Path, postgis_schema: str, engine_path: Path | None = None
     values = {
         POSTGIS_SCHEMA: postgis_schema,
         "@engine_path@": _python_literal(str(engine_path) if engine_path else None),
-        "@version@": _python_literal(__version__),
+        "@version@": __version__,
     }
     placeholder = "|".join(map(re.escape, values))
     return re.sub(placeholder, lambda found: values[found[0]], path.read_text(encoding="utf-8"))
+
+
+def plain_sql(postgis_schema: str) -> list[str]:
+    return [read_script(path, postgis_schema) for path in sorted(PACKAGE.glob("sql/*.sql"))]
+
+
+def closing_sql(postgis_schema: str, engine_path: Path | None) -> list[str]:
+    """Return the entry point, or its stand-in where there is no engine, and then the grants."""
+    entry_point = "plpython/call_engine.sql" if engine_path else "plpython/no_engine.sql"
+    names = entry_point, "database/privileges.sql"
+    return [read_script(PACKAGE / name, postgis_schema, engine_path) for name in names]
 
 
 def row_type(signature: Signature) -> str:

@@ -19,22 +19,31 @@ class Settings(NamedTuple):
     threads: int
     max_memory: int
     progress_interval: float
+    shared_memory: int  # the limit on all of the server's runs together
 
 
-def read_settings(connection: Connection) -> Settings:
-    """Any role can SET these, so a limit counts only up to what an administrator has allowed."""
+def read_settings(connection: Connection, on_server: bool = True) -> Settings:
+    """Any role can SET these, so a limit counts only up to what an administrator has allowed.
+
+    A client works on its own machine, where the server's administrator has no say.
+    """
     session = connection.rows("""
         SELECT current_setting('colomine.threads', true) AS "colomine.threads",
                current_setting('colomine.max_memory', true) AS "colomine.max_memory",
                current_setting('colomine.progress_interval', true) AS interval,
                (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) AS is_superuser""")[0]
-    administered = connection.rows("SELECT * FROM colomine.administered_settings()")
+    administered = (
+        connection.rows("SELECT * FROM colomine.administered_settings()") if on_server else []
+    )
     ceilings = {row["name"]: row["value"] for row in administered}
 
+    def ceiling_of(name: str, parse: Callable[[str], int], default: int) -> int:
+        return parse(ceilings[name]) if ceilings.get(name) else default
+
     def limit(name: str, parse: Callable[[str], int], default: int) -> int:
-        ceiling = parse(ceilings[name]) if ceilings.get(name) else default
+        ceiling = ceiling_of(name, parse, default)
         wanted = parse(session[name]) if session[name] else ceiling
-        if wanted <= ceiling or session["is_superuser"]:
+        if wanted <= ceiling or session["is_superuser"] or not on_server:
             return wanted
         connection.notice(
             f"{name} stays at its limit, not {session[name]}",
@@ -42,10 +51,13 @@ def read_settings(connection: Connection) -> Settings:
         )
         return ceiling
 
+    memory = ("colomine.max_memory", _bytes, min(_memory_limits()) // 4)
+    max_memory = limit(*memory)
     return Settings(
         limit("colomine.threads", _threads, min(_cores(), _MOST_DEFAULT_THREADS)),
-        limit("colomine.max_memory", _bytes, min(_memory_limits()) // 4),
+        max_memory,
         _seconds(session["interval"]) if session["interval"] else _DEFAULT_PROGRESS_SECONDS,
+        max(max_memory, ceiling_of(*memory)),
     )
 
 

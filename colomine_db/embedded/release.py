@@ -4,32 +4,31 @@ A release links to its `engine` folder, so releases with the same engine share c
 """
 
 from collections.abc import Collection, Mapping
-from functools import cache
 from pathlib import Path
 
+from colomine_db.database.package import PACKAGE, package_files
 from colomine_db.embedded.environment import Environment
 from colomine_db.embedded.home import digest, make_folder
 from colomine_db.embedded.maintenance import Maintenance, building, is_finished, remove_others
 
-_PACKAGE = Path(__file__).parents[1]
 _ENGINE = "engine/"
 
 
 def release_path(environment: Environment) -> Path:
     """Return the folder that holds, or will hold, this version of the package."""
-    return _folder(environment, "releases", _package_files())
+    return _folder(environment, "releases", package_files())
 
 
 def publish(work: Maintenance, environment: Environment) -> Path:
     """Return `release_path`, having copied and compiled whatever it lacked."""
-    files = _package_files()
+    files = package_files()
     engine_files = {
         name.removeprefix(_ENGINE): files[name] for name in files if name.startswith(_ENGINE)
     }
     release, engine = release_path(environment), _folder(environment, "engines", engine_files)
     if not is_finished(release):
         with building(release):
-            package = release / _PACKAGE.name
+            package = release / PACKAGE.name
             _write(package, {name: files[name] for name in files if not name.startswith(_ENGINE)})
             (package / _ENGINE).symlink_to(engine)
             environment.byte_compile(work, release)
@@ -45,14 +44,8 @@ def remove_releases(work: Maintenance, keep: Collection[str]) -> None:
     """Remove the releases not named in `keep`, and the engines that only they used."""
     releases = work.home.path / "releases"
     remove_others(releases, keep)
-    links = (release / _PACKAGE.name / _ENGINE for release in releases.iterdir())
+    links = (release / PACKAGE.name / _ENGINE for release in releases.iterdir())
     remove_others(work.home.path / "engines", {link.resolve().name for link in links})
-
-
-@cache  # A running process stays with the version that it imported.
-def _package_files() -> dict[str, bytes]:
-    paths = sorted(path for path in _PACKAGE.rglob("[!.]*") if "__pycache__" not in path.parts)
-    return {str(path.relative_to(_PACKAGE)): path.read_bytes() for path in paths if path.is_file()}
 
 
 def _folder(environment: Environment, kind: str, files: Mapping[str, bytes]) -> Path:

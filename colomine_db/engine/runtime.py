@@ -56,6 +56,7 @@ class Runtime:
         self.stop = np.zeros(1, np.uint8)
         self.progress = Progress()
         self.notify: Callable[[str, str | None], None] = lambda message, hint: None
+        self.reserve: Callable[[int], None] = lambda size: None  # may wait for other runs
         self.timings: dict[str, float] = {}
         self._claims: dict[str, int] = {}
         self._pool = ThreadPoolExecutor(max(1, threads - 1))
@@ -94,6 +95,7 @@ class Runtime:
                 hint=f"{remedy}, or have an administrator raise colomine.max_memory.",
             )
         self._claims[purpose] = int(size)
+        self.reserve(self.max_memory - self.available())
 
     def release(self, purpose: str) -> None:
         self._claims.pop(purpose, None)
@@ -137,8 +139,12 @@ class Runtime:
         def run(nth: int) -> None:
             share = Runtime(1, self.max_memory)
             share.stop, share._claims = self.stop, {"others": self.max_memory - room}
+            share.reserve = lambda size: self.reserve(
+                held + workers * (size - self.max_memory + room)
+            )
             results[nth] = task(items[nth], share)
 
-        room = self.available() // max(1, min(self.threads, len(items)))
+        workers, held = max(1, min(self.threads, len(items))), self.max_memory - self.available()
+        room = self.available() // workers
         self.each(run, range(len(items)), worth=len(items))
         return [results[nth] for nth in range(len(items))]

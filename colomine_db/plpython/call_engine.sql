@@ -3,13 +3,17 @@ RETURNS SETOF json
 -- No SET search_path: a source names the caller's tables.
 LANGUAGE plpython3u VOLATILE SECURITY INVOKER
 AS $python$
-import sys
+import os, site, sys
 folder = @engine_path@
-if folder and "colomine_db" not in sys.modules:
+if "colomine_db" not in sys.modules:
+    if not os.path.isdir(folder):
+        plpy.error("the engine is not on this server's host", sqlstate="55000",
+                   detail=f"It was installed in {folder}.", hint="Run: colomine upgrade")
     sys.path.insert(0, folder)
+    site.addsitedir(folder)
 import colomine_db
 # Before any other import: the files of the version in memory may be gone.
-if colomine_db.__version__ != @version@ or not colomine_db.__file__.startswith(folder or ""):
+if colomine_db.__version__ != "@version@" or not colomine_db.__file__.startswith(folder):
     plpy.error("this connection holds another version of Colomine than the database", sqlstate="55000",
                hint="Connect again. If that does not help, run: colomine upgrade")
 from colomine_db.analyses import backend
@@ -17,4 +21,4 @@ return backend.call(plpy, function_name, arguments)
 $python$;
 
 COMMENT ON FUNCTION colomine.call_engine IS
-'Internal. Runs one function in the engine, and returns its result as chunks of JSON.';
+'Internal. Runs one function in the engine, and returns its result as chunks of JSON. Version @version@';

@@ -1,0 +1,28 @@
+"""Runs an analysis, in the server or in the client."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from colomine_db.database.settings import Settings
+from colomine_db.database.supervision import Supervised, signals_blocked
+
+
+def run(
+    connection: Supervised,
+    name: str,
+    options: dict[str, Any],
+    settings: Settings,
+    reserve: Callable[[int], None] = lambda size: None,
+) -> list[str]:
+    """Return a function's result as chunks of JSON. `reserve` hears of the memory it needs."""
+    with signals_blocked():  # importing NumPy may start threads
+        from colomine_db.engine.runtime import Runtime
+    runtime = Runtime(settings.threads, settings.max_memory)
+    runtime.notify, runtime.reserve = connection.notice, reserve
+
+    def work() -> list[str]:
+        reserve(1)  # so that a run waits for its turn before it reads
+        return list(import_module(f"{__package__}.{name}").run(connection, dict(options), runtime))
+
+    return connection.supervise(work, runtime, settings.progress_interval)

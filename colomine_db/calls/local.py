@@ -1,0 +1,61 @@
+"""Runs an analysis in this process, for a server without PL/Python. It stores the same rows."""
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import psycopg
+from psycopg.rows import dict_row
+
+from colomine_db.analyses import hosting
+from colomine_db.calls.transaction import Progress, Transaction
+from colomine_db.database.connection import Row
+from colomine_db.database.settings import read_settings
+from colomine_db.database.supervision import Supervised, sql_type
+from colomine_db.signatures import Signature
+
+if TYPE_CHECKING:
+    from colomine_db.engine import runtime
+
+_PARAMETER = re.compile(r"\$(\d+)")
+
+
+class ClientConnection(Supervised):
+    def __init__(self, transaction: Transaction):
+        super().__init__(psycopg.Error)
+        self._transaction = transaction
+
+    def _execute(self, statement: str, parameters: tuple[object, ...]) -> list[Row]:
+        """Type the parameters as PL/Python does, and let a failure spoil nothing, as there."""
+        if parameters:
+            types = list(map(sql_type, parameters))
+            statement = _PARAMETER.sub(lambda n: f"({n[0]}::{types[int(n[1]) - 1]})", statement)
+        driver = self._transaction.driver
+        with driver.transaction(), psycopg.RawCursor(driver, row_factory=dict_row) as cursor:
+            cursor.execute(statement, parameters, prepare=False, binary=True)
+            return cursor.fetchall() if cursor.description else []
+
+    def _notify(self, message: str, hint: str | None) -> None:
+        self._transaction.notice(message, hint)
+
+    def _report(self, progress: "runtime.Progress", interval: float) -> None:
+        own = Progress(progress.stage, float(progress.done), progress.total)
+        self._transaction.listener.progress(own)
+
+    def _poll(self) -> None:
+        """Ctrl-C interrupts the wait itself."""
+
+
+def call_locally(
+    transaction: Transaction, signature: Signature, checked: Mapping[str, Any]
+) -> list[Any]:
+    """Return the rows that the SQL function would."""
+    connection = ClientConnection(transaction)
+    chunks = hosting.run(
+        connection, signature.name, dict(checked), read_settings(connection, on_server=False)
+    )
+    if not signature.columns:
+        return [(int(chunks[0]),)]
+    row_type = f"colomine.{signature.name}_row"
+    typed = f"SELECT * FROM json_populate_recordset(NULL::{row_type}, %(rows)s::json)"
+    return [row for chunk in chunks for row in transaction.rows(typed, {"rows": chunk})]

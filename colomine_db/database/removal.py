@@ -1,0 +1,53 @@
+"""Takes Colomine out of a database."""
+
+import re
+
+from sqlalchemy import Connection, Engine, text
+
+from colomine_db.database.install import execute, require_known_revision, sole_transaction
+from colomine_db.database.package import PACKAGE
+from colomine_db.signatures import SIGNATURES
+
+_TABLES = [
+    *re.findall(
+        r"CREATE TABLE colomine\.(\w+)",
+        "".join(path.read_text() for path in PACKAGE.glob("migrations/versions/*.sql")),
+    ),
+    "alembic_version",
+]
+# The triggers' functions belong to the tables, and keep them consistent.
+_FUNCTIONS = text("""
+    SELECT oid::regprocedure::text FROM pg_proc
+    WHERE pronamespace = 'colomine'::regnamespace
+      AND (:everything OR prorettype <> 'trigger'::regtype)
+""")
+_RELATIONS = text("""
+    SELECT oid::regclass::text FROM pg_class
+    WHERE relnamespace = 'colomine'::regnamespace
+      AND relkind::text = :kind AND relname = ANY (:names)
+""")
+
+
+def uninstall(engine: Engine, drop_data: bool = False) -> None:
+    """Drop the functions, and the stored data only if told to. Users' own objects stop it."""
+    with sole_transaction(engine, "uninstall Colomine") as connection:
+        require_known_revision(connection, must_exist=True)
+        execute(connection, "SET LOCAL search_path = pg_catalog, pg_temp")
+        _drop(connection, "FUNCTION", list(connection.scalars(_FUNCTIONS, {"everything": False})))
+        _drop(connection, "TYPE", _named(connection, "c", [f"{name}_row" for name in SIGNATURES]))
+        if drop_data:
+            _drop(connection, "TABLE", _named(connection, "r", _TABLES))
+            _drop(
+                connection, "FUNCTION", list(connection.scalars(_FUNCTIONS, {"everything": True}))
+            )
+            execute(connection, "DROP SCHEMA colomine")
+
+
+def _named(connection: Connection, kind: str, names: list[str]) -> list[str]:
+    return list(connection.scalars(_RELATIONS, {"kind": kind, "names": names}))
+
+
+def _drop(connection: Connection, kind: str, names: list[str]) -> None:
+    """Never with CASCADE, which would take users' views along."""
+    if names:
+        execute(connection, f"DROP {kind} {', '.join(names)}")

@@ -1,0 +1,47 @@
+CREATE OR REPLACE FUNCTION colomine.with_reader(readers text[], reader text, is_shared boolean)
+RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    -- A role that is gone can still be taken off the list.
+    IF reader IS NULL OR is_shared IS NULL
+        OR is_shared AND NOT EXISTS (SELECT FROM pg_catalog.pg_roles WHERE rolname = reader) THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('cannot share with the role %L', reader),
+            HINT = 'Name a role that exists, or colomine_user for all who use Colomine.';
+    END IF;
+    RETURN array_remove(readers, reader) || CASE WHEN is_shared THEN ARRAY[reader] END;
+END $$;
+
+COMMENT ON FUNCTION colomine.with_reader IS 'Internal. Adds a role to a list of readers, or removes it.';
+
+CREATE OR REPLACE FUNCTION colomine.share_run(run_id bigint, reader text, shared boolean DEFAULT true)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE colomine.run SET readers = colomine.with_reader(readers, reader, shared)
+    WHERE run.run_id = share_run.run_id;
+    PERFORM colomine.require_found(FOUND, 'run', run_id::text);
+END $$;
+
+COMMENT ON FUNCTION colomine.share_run IS
+'Lets a role and its members read a run and its results, or with shared => false no longer.';
+
+CREATE OR REPLACE FUNCTION colomine.share_graph(graph_id bigint, reader text, shared boolean DEFAULT true)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE colomine.graph SET readers = colomine.with_reader(readers, reader, shared)
+    WHERE graph.graph_id = share_graph.graph_id;
+    PERFORM colomine.require_found(FOUND, 'graph', graph_id::text);
+END $$;
+
+COMMENT ON FUNCTION colomine.share_graph IS
+'Lets a role and its members read a graph, with its vertices, or with shared => false no longer.';
+
+CREATE OR REPLACE FUNCTION colomine.share_dataset(name text, reader text, shared boolean DEFAULT true)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE colomine.dataset SET readers = colomine.with_reader(readers, reader, shared)
+    WHERE dataset.name = share_dataset.name AND dataset.owner = current_user;
+    PERFORM colomine.require_found(FOUND, 'dataset', quote_literal(name));
+END $$;
+
+COMMENT ON FUNCTION colomine.share_dataset IS
+'Lets a role and its members read a dataset, as the source ''owner/name'', or no longer.';
