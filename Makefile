@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLE := build/planted.csv
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-debian test-hosted lint bench
 
 demo: .venv/installed
 	mkdir -p $(dir $(EXAMPLE))
@@ -12,6 +12,12 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest
+
+test-debian: .venv/installed-dev
+	COLOMINE_TEST_SERVER=debian $(BIN)/python -m pytest
+
+test-hosted: .venv/installed-dev
+	COLOMINE_TEST_SERVER=hosted $(BIN)/python -m pytest tests/test_client.py tests/test_cli.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

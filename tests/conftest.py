@@ -1,4 +1,4 @@
-"""Fixtures for every test: a real embedded server in a home of the tests' own, and real data."""
+"""Fixtures for every test: a real server of the tests' own, and real data."""
 
 import fcntl
 import os
@@ -15,13 +15,14 @@ from platformdirs import user_cache_path
 from benchmarks.kernel_cache import choose_kernel_cache
 from colomine_db import embedded
 from colomine_db.embedded.home import create_home, find_home
+from tests import debian
 
 PROJECT = Path(__file__).parents[1]
 # Under root, the server's account cannot reach root's own cache folder.
 CACHE = (
     Path("/var/cache/colomine-tests") if os.geteuid() == 0 else user_cache_path("colomine-tests")
 )
-
+ON_DEBIAN = os.environ.get("COLOMINE_TEST_SERVER") == "debian"
 
 os.environ["COLOMINE_HOME"] = os.environ.get("COLOMINE_HOME") or str(CACHE)
 os.environ.pop("COLOMINE_DSN", None)
@@ -35,6 +36,19 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Debian's run takes the tests that use a database, and it alone those marked for it."""
+
+    def belongs(item: pytest.Item) -> bool:
+        if item.get_closest_marker("debian"):
+            return ON_DEBIAN
+        uses_database = {"dsn", "fresh_dsn"} & set(item.fixturenames)
+        return not ON_DEBIAN or bool(uses_database and not item.get_closest_marker("embedded"))
+
+    config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
+    items[:] = filter(belongs, items)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -63,6 +77,10 @@ def is_last_user(lock: int) -> bool:
 
 @contextmanager
 def installed_database() -> Iterator[str]:
+    if ON_DEBIAN:
+        with debian.installed_database() as uri:
+            yield uri
+        return
     name = f"test_{uuid.uuid4().hex}"
     try:
         yield embedded.install(name)

@@ -10,10 +10,9 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +23,9 @@ import pytest
 import colomine_db
 from colomine_db import ColomineError, embedded
 from colomine_db.embedded.account import server_account
+from tests.databases import reachable_folder
 
+pytestmark = pytest.mark.embedded
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root runs the server as another user")
 
 WARM_UP = """
@@ -112,14 +113,6 @@ def has_ended(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.status() == psutil.STATUS_ZOMBIE
     return True
-
-
-@contextmanager
-def reachable_folder() -> Iterator[Path]:
-    """Pytest's own temporary folders are closed to the server's account."""
-    with tempfile.TemporaryDirectory(prefix="colomine-test-", dir="/var/tmp") as name:
-        Path(name).chmod(0o755)
-        yield Path(name).resolve()
 
 
 @pytest.fixture
@@ -306,6 +299,22 @@ def test_new_specs_replace_the_environment_and_keep_the_data(server):
     assert server.value("SELECT setting FROM pg_config WHERE name = 'BINDIR'") != before
     assert server.value("TABLE precious") == "kept"
     assert server.count("environments") == 1
+    assert server.kernel() == (42, 0)
+
+
+def test_steps_for_another_major_version_bring_the_data_over(server):
+    server.run("server", "stop")
+    version = server.home / "pgdata/PG_VERSION"
+    major = version.read_text()
+    version.write_text("17\n")
+    _, message = server.run("server", "start", status=1)
+    version.write_text(major)
+    steps = [line for line in message.splitlines() if line.startswith("  ")]
+    script = "\n".join([f'colomine() {{ {sys.executable} -B -m colomine_db "$@"; }}', *steps])
+    environment = os.environ | {"COLOMINE_HOME": str(server.home)}
+    subprocess.run(["sh", "-ec", script], cwd=server.site, env=environment, check=True)
+    assert (server.home / "pgdata-17").is_dir()
+    assert server.value("TABLE precious") == "kept"
     assert server.kernel() == (42, 0)
 
 

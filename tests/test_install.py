@@ -1,4 +1,4 @@
-"""Installing and upgrading, each time in a new database of the embedded server."""
+"""Installing, upgrading, checking and removing, each time in a new database."""
 
 import io
 import uuid
@@ -10,17 +10,14 @@ from pathlib import Path
 import psycopg
 import pytest
 from alembic import command
-from click.testing import CliRunner
 from psycopg.conninfo import make_conninfo
 
-from colomine_db import ColomineError, __version__, options, signatures
-from colomine_db.cli import server as commands
+from colomine_db import ColomineError, options, signatures
 from colomine_db.database import install as installer
 from colomine_db.database import prerequisites, scripts
 from colomine_db.database.connect import create_engine
-from colomine_db.embedded.environment import wanted_environment
-from colomine_db.embedded.home import find_home
-from colomine_db.embedded.release import release_path
+from tests.databases import colomine, empty_database, engine_folder, execute, is_untouched
+from tests.in_sql import PAIR, call, indexes, refused
 
 # Stands in for the engine, to show what the generated functions send and how they read a reply.
 ECHO = """
@@ -38,18 +35,18 @@ $$
 
 
 class Database:
-    def __init__(self, dsn: str, connection: psycopg.Connection):
+    def __init__(self, dsn: str, connection: psycopg.Connection, release: Path):
         self.dsn = dsn
         self.execute = connection.execute
-        self.release = release_path(wanted_environment(find_home()))
+        self.release = release
 
     def value(self, query: str) -> object:
         return self.execute(query).fetchone()[0]
 
-    def apply(self, routine=installer.install, *, bundled=True, **parameters: str) -> None:
+    def apply(self, routine=installer.install, **parameters: str) -> None:
         engine = create_engine(make_conninfo(self.dsn, **parameters))
         try:
-            routine(engine, self.release if bundled else None)
+            routine(engine, self.release)
         finally:
             engine.dispose()
 
@@ -58,21 +55,11 @@ class Database:
             self.apply(routine, **arguments)
         return str(raised.value)
 
-    def is_untouched(self) -> bool:
-        extensions = self.value("SELECT array_agg(extname::text) FROM pg_extension")
-        return (
-            extensions == ["plpgsql"] and self.value("SELECT to_regnamespace('colomine')") is None
-        )
-
 
 @pytest.fixture
-def empty(dsn, sql) -> Iterator[Database]:
-    name = f"test_{uuid.uuid4().hex}"
-    sql.execute(f"CREATE DATABASE {name}")
-    own_dsn = make_conninfo(dsn, dbname=name)
-    with psycopg.connect(own_dsn, autocommit=True) as connection:
-        yield Database(own_dsn, connection)
-    sql.execute(f"DROP DATABASE {name} WITH (FORCE)")
+def empty(dsn) -> Iterator[Database]:
+    with empty_database(dsn) as own, psycopg.connect(own, autocommit=True) as connection:
+        yield Database(own, connection, engine_folder(dsn))
 
 
 @pytest.fixture
@@ -130,16 +117,13 @@ def test_upgrade_takes_up_new_options_and_columns(installed, monkeypatch):
 
 
 def test_upgrade_refuses_a_database_without_colomine(empty):
-    result = CliRunner().invoke(commands.upgrade, env={"COLOMINE_DSN": empty.dsn})
-    assert "colomine install" in str(result.exception)
-    assert empty.is_untouched()
+    assert "colomine install" in colomine("upgrade", empty.dsn, status=1)
+    assert is_untouched(empty.dsn)
 
 
-def test_install_command_serves_another_database_of_the_embedded_server(empty):
-    result = CliRunner().invoke(commands.install, ["--dsn", empty.dsn])
-    assert result.exit_code == 0, result.exception
-    entry_point = "SELECT prosrc FROM pg_proc WHERE proname = 'call_engine'"
-    assert empty.release.name in empty.value(entry_point)
+def test_install_command_uses_the_engine_that_the_server_has(empty):
+    colomine("install", empty.dsn)
+    assert engine_folder(empty.dsn) == empty.release
 
 
 def test_failed_connection_is_a_plain_error(empty):
@@ -161,7 +145,7 @@ def test_failure_at_the_last_step_leaves_nothing(empty, monkeypatch):
         ),
     )
     assert "division by zero" in empty.refusal()
-    assert empty.is_untouched()
+    assert is_untouched(empty.dsn)
 
 
 def test_two_installs_at_once_both_succeed(empty):
@@ -202,32 +186,90 @@ def test_engine_path_of_any_spelling_survives_as_a_literal(sql, tmp_path):
     assert sql.execute("SELECT pg_temp.path()").fetchone() == (str(path),)
 
 
-def test_server_without_the_package_is_told_what_to_run(empty):
-    assert "-m pip install ." in empty.refusal(bundled=False)
-    assert empty.is_untouched()
+def test_engine_of_another_version_is_refused(empty, monkeypatch):
+    monkeypatch.setattr(scripts, "__version__", "99.0")
+    empty.apply()
+    with refused("another version", "55000", hint="colomine upgrade"):
+        empty.execute("SELECT colomine.load('a', 'b')")
+    assert "has Colomine 99.0" in colomine("runs", empty.dsn, status=1)
+    assert "has Colomine 99.0" in colomine("doctor", empty.dsn, status=1)
 
 
-def test_server_with_the_package_is_accepted_at_this_version_only(installed, monkeypatch):
-    engine = create_engine(installed.dsn)
-    with engine.begin() as connection:
-        # The pool keeps this connection, whose Python now finds the package by itself.
-        connection.exec_driver_sql(
-            f"DO LANGUAGE plpython3u $$import sys; sys.path.append({str(installed.release)!r})$$"
-        )
-    installer.install(engine)
-    monkeypatch.setattr(prerequisites, "__version__", "99.0")
-    with pytest.raises(ColomineError, match=f"It has version {__version__}"):
-        installer.install(engine)
-    engine.dispose()
+def test_connection_that_outlived_an_upgrade_is_told_to_reconnect(installed):
+    installed.execute("SELECT colomine.load('pair', %s)", [PAIR])
+    installed.release = installed.release.with_name("newer")
+    installed.apply(installer.upgrade)
+    with refused("another version", "55000", hint="Connect again"):
+        installed.execute("SELECT colomine.load('again', %s)", [PAIR])
 
 
-def test_missing_extension_names_its_package(empty, monkeypatch):
-    monkeypatch.setitem(prerequisites._DEBIAN_PACKAGES, "absent", "postgresql-{}-absent")
-    assert "apt-get install postgresql-18-absent" in empty.refusal()
+def test_engine_that_is_not_on_the_host_is_sent_again_by_upgrade(empty):
+    """As after restoring a dump on another host."""
+    empty.release = Path("/absent")
+    empty.apply()
+    assert "not on this server's host" in colomine("doctor", empty.dsn, status=1)
+    colomine("upgrade", empty.dsn)
+    assert "trial run in the server is right" in colomine("doctor", empty.dsn)
 
 
-def test_ordinary_role_cannot_install(empty, role):
-    assert "not a superuser" in empty.refusal(user=role)
+@pytest.mark.parametrize(
+    ("name", "value", "complaint"),
+    [("OLDEST_POSTGRESQL", 99, "PostgreSQL 99 or later"), ("OLDEST_POSTGIS", (9, 1), "to 9.1")],
+)
+def test_old_server_is_refused(empty, monkeypatch, name, value, complaint):
+    monkeypatch.setattr(prerequisites, name, value)
+    assert complaint in empty.refusal()
+    assert complaint in colomine("doctor", empty.dsn, status=1)
+
+
+def test_role_that_may_not_install_is_told_so(empty, role):
+    assert "permission denied" in empty.refusal(user=role)
+    report = colomine("doctor", make_conninfo(empty.dsn, user=role), status=1)
+    assert "may not create a schema" in report
+    assert is_untouched(empty.dsn)
+
+
+def test_doctor_names_the_missing_grant_and_database(dsn, role):
+    report = colomine("doctor", make_conninfo(dsn, user=role), status=1)
+    assert f"GRANT colomine_user TO {role}" in report
+    assert '"absent" does not' in colomine("doctor", make_conninfo(dsn, dbname="absent"), status=1)
+
+
+def test_uninstall_keeps_the_data_for_the_next_install(installed):
+    installed.execute("SELECT colomine.load('pair', %s), colomine.load('other', %s)", [PAIR] * 2)
+    colomine("uninstall", installed.dsn)
+    assert installed.value("SELECT to_regproc('colomine.mine')") is None
+    assert "not installed" in colomine("runs", installed.dsn, status=1)
+    installed.execute("DELETE FROM colomine.dataset WHERE name = 'other'")
+    assert installed.value("SELECT count(*) FROM colomine.instance") == 2
+    colomine("install", installed.dsn)
+    with psycopg.connect(installed.dsn) as connection:
+        assert indexes(connection, "pair", 1) == {"AB": 1}
+
+
+def test_uninstall_drops_the_data_when_told(installed):
+    with psycopg.connect(installed.dsn) as connection:
+        call(connection, "load", "pair", PAIR)
+    colomine("uninstall", installed.dsn, "--drop-data")
+    assert execute(installed.dsn, "SELECT to_regnamespace('colomine')") == [(None,)]
+    assert "not installed" in colomine("uninstall", installed.dsn, status=1)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "flags"),
+    [
+        ("VIEW theirs AS SELECT * FROM colomine.mine('trees', 10)", []),
+        ("VIEW theirs AS TABLE colomine.pattern", ["--drop-data"]),
+        ("TABLE colomine.theirs ()", ["--drop-data"]),
+    ],
+)
+def test_users_objects_stop_an_uninstall(installed, theirs, flags):
+    installed.execute(f"CREATE {theirs}")
+    message = colomine("uninstall", installed.dsn, *flags, status=1)
+    assert "theirs depends on" in message
+    assert "Drop those objects" in message
+    assert "CASCADE" not in message
+    assert installed.value("SELECT to_regproc('colomine.mine') IS NOT NULL")
 
 
 def test_only_members_may_call_functions(sql, role):

@@ -3,11 +3,9 @@
 import psycopg
 import pytest
 
-from colomine_db.embedded.environment import wanted_environment
-from colomine_db.embedded.home import find_home
-from colomine_db.embedded.release import release_path
 from colomine_db.options import NULL_MODEL
 from tests import in_sql
+from tests.databases import engine_folder
 from tests.in_sql import (
     PAIR,
     call,
@@ -153,9 +151,9 @@ def test_a_million_mutual_neighbours_are_refused(sql):
         mine(sql, source, 999_999)
 
 
-def test_no_call_compiles_anything(sql):
+def test_no_call_compiles_anything(sql, dsn):
     """Kernels specialise on their arguments' types and layouts, which differ by path."""
-    engine = (release_path(wanted_environment(find_home())) / "colomine_db" / "engine").resolve()
+    engine = (engine_folder(dsn) / "colomine_db" / "engine").resolve()
     for samples, geom in (
         ((None,), "ST_Point(x, y)"),
         (("a", "b"), "ST_Point(x + 1, y, 4326)"),

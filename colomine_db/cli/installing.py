@@ -16,6 +16,8 @@ from colomine_db.version import __version__
 if TYPE_CHECKING:
     from sqlalchemy import Engine
 
+_COMPILING = "A server that gets a new engine compiles it, which takes a minute or two."
+
 _engine_option = click.option(
     "--engine/--no-engine",
     "with_engine",
@@ -76,7 +78,9 @@ def doctor(dsn: str | None) -> None:
 
 @click.command()
 @click.option("--dsn", envvar="COLOMINE_DSN", required=True, help="Any database of the server.")
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument(
+    "folder", type=click.Path(exists=True, file_okay=False, writable=True, path_type=Path)
+)
 def extension(dsn: str, folder: Path) -> None:
     """Prepare a server for CREATE EXTENSION colomine, as a superuser.
 
@@ -85,6 +89,7 @@ def extension(dsn: str, folder: Path) -> None:
     """
     from colomine_db.database.extension import write_extension
 
+    report(_COMPILING)
     with _connected(dsn) as engine:
         write_extension(engine, folder, _embedded_engine(dsn))
     click.echo("In each database, run: CREATE EXTENSION colomine CASCADE")
@@ -100,7 +105,8 @@ def _apply(
     if not dsn:
         embedded.install(report=report)
         return
-    report("Installing. A server that takes the engine compiles it, which takes a minute or two.")
+    if with_engine:
+        report(_COMPILING)
     with _connected(dsn) as engine:
         obstacle = routine(engine, _embedded_engine(dsn), with_engine)
     if obstacle:

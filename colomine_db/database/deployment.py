@@ -1,12 +1,10 @@
 """Sends this package to a server's host, through a superuser's connection."""
 
-import hashlib
 import io
 import json
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from importlib.metadata import requires
 from pathlib import Path
 from typing import Any
@@ -25,10 +23,9 @@ RETURNS text LANGUAGE plpython3u AS $python$
 import json
 step, (action, *arguments) = {}, json.loads(request)
 exec(source, step)
-if action == "remove":
-    return json.dumps(step["remove"](*arguments))
+host = step["Host"](package, lambda: plpy.execute("SELECT 1"))
 try:
-    return json.dumps(step["deploy"](package, *arguments, lambda: plpy.execute("SELECT 1")))
+    return json.dumps({"answer": getattr(host, action)(*arguments)})
 except step["Refusal"] as refusal:
     return json.dumps({"refusal": refusal.args})
 $python$"""
@@ -37,14 +34,7 @@ $python$"""
 @contextmanager
 def deployed(connection: Connection) -> Iterator[Path]:
     """Yield the engine's folder on the server's host. What this made is removed on an error."""
-    libraries = [
-        each for each in requires("colomine-db") or () if each.startswith(_ENGINE_LIBRARIES)
-    ]
-    answer = _step(connection, "deploy", hashlib.sha256(_archive()).hexdigest()[:16], libraries)
-    if "refusal" in answer:
-        message, detail, hint = answer["refusal"]
-        raise ColomineError(message, detail=detail, hint=hint)
-    folder, made = answer
+    folder, made = _step(connection, "deploy", _requirements())
     try:
         with connection.begin_nested():
             yield Path(folder)
@@ -52,6 +42,25 @@ def deployed(connection: Connection) -> Iterator[Path]:
         with suppress(DBAPIError):
             _step(connection, "remove", made)
         raise
+
+
+def inspect_host(connection: Connection) -> str:
+    """Describe the server's Python, or refuse it as `deployed` would. Nothing is changed."""
+    with borrowed_plpython(connection):
+        return str(_step(connection, "inspect", _requirements()))
+
+
+@contextmanager
+def borrowed_plpython(connection: Connection) -> Iterator[None]:
+    """Have PL/Python for a block, whose changes to the database are then undone."""
+    scratch = connection.begin_nested()
+    connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS plpython3u")
+    yield
+    scratch.rollback()
+
+
+def _requirements() -> list[str]:
+    return [each for each in requires("colomine-db") or () if each.startswith(_ENGINE_LIBRARIES)]
 
 
 def _step(connection: Connection, *request: object) -> Any:
@@ -62,14 +71,16 @@ def _step(connection: Connection, *request: object) -> Any:
         call, {"source": source, "package": _archive(), "request": json.dumps(request)}
     )
     connection.exec_driver_sql("DROP FUNCTION pg_temp.colomine_step")
-    return json.loads(answer)
+    reply = json.loads(answer)
+    if "refusal" in reply:
+        message, detail, hint = reply["refusal"]
+        raise ColomineError(message, detail=detail, hint=hint)
+    return reply["answer"]
 
 
-@cache
 def _archive() -> bytes:
-    """Without dates, so that the same files give the same bytes."""
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in package_files().items():
-            archive.writestr(zipfile.ZipInfo(f"{PACKAGE.name}/{name}"), content)
+            archive.writestr(f"{PACKAGE.name}/{name}", content)
     return buffer.getvalue()

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, Engine, text
 from sqlalchemy.exc import DBAPIError
 
 from colomine_db.database import prerequisites
-from colomine_db.database.install import migrations
+from colomine_db.database.deployment import inspect_host
+from colomine_db.database.install import cause
 from colomine_db.errors import ColomineError
-from colomine_db.version import __version__
 
 _TRIAL = """
     SELECT count(*) FROM colomine.mine(format(
@@ -42,16 +41,19 @@ def examine(engine: Engine) -> Iterator[Check]:
         except ColomineError as error:
             yield Check(name, False, str(error))
         except DBAPIError as error:
-            yield Check(name, False, str(error.orig).split("\nCONTEXT")[0].strip())
+            yield Check(name, False, cause(error))
             if name == "PostgreSQL":
                 return
 
 
 def _plpython(connection: Connection) -> str:
-    obstacle = prerequisites.engine_obstacle(connection)
     if prerequisites.has_engine(connection):
         return "installed"
-    return f"not usable here, which is optional: {obstacle}" if obstacle else "available"
+    if obstacle := prerequisites.engine_obstacle(connection):
+        return f"optional, and not usable here: {obstacle}"
+    if prerequisites.installed_version(connection):
+        return "available, and `colomine upgrade` would use it"
+    return inspect_host(connection)
 
 
 def _schema(connection: Connection) -> str:
@@ -59,8 +61,7 @@ def _schema(connection: Connection) -> str:
     if installed is None:
         raise ColomineError("Colomine is not installed", hint="Run: colomine install")
     prerequisites.require_same_version(installed)
-    head = ScriptDirectory.from_config(migrations()).get_current_head()
-    return f"version {__version__}, at revision {head}"
+    return f"version {installed}"
 
 
 def _rights(connection: Connection) -> str:
@@ -81,6 +82,8 @@ def _rights(connection: Connection) -> str:
 
 
 def _engine(connection: Connection) -> str:
+    if prerequisites.installed_version(connection) is None:
+        return "not tried"
     if not prerequisites.has_engine(connection):
         return "not in the server, so clients run the analyses themselves"
     if connection.exec_driver_sql(_TRIAL, execution_options={"no_parameters": True}).scalar() != 1:

@@ -9,8 +9,8 @@ from alembic import command
 from sqlalchemy import Engine
 
 from colomine_db.database import prerequisites, scripts
-from colomine_db.database.deployment import deployed
-from colomine_db.database.install import execute, migrations, sole_transaction
+from colomine_db.database.deployment import borrowed_plpython, deployed
+from colomine_db.database.install import migrations, sole_transaction
 from colomine_db.errors import ColomineError
 from colomine_db.signatures import SIGNATURES
 from colomine_db.version import __version__
@@ -58,13 +58,11 @@ def write_extension(engine: Engine, folder: Path, engine_path: Path | None = Non
         if obstacle := prerequisites.engine_obstacle(connection):
             hint = "Use `colomine install`, which works without it."
             raise ColomineError("the extension needs the engine", detail=obstacle, hint=hint)
-        scratch = connection.begin_nested()
-        execute(connection, "CREATE EXTENSION IF NOT EXISTS plpython3u")
-        with nullcontext(engine_path) if engine_path else deployed(connection) as path:
+        engine_there = nullcontext(engine_path) if engine_path else deployed(connection)
+        with borrowed_plpython(connection), engine_there as path:
             for name, content in extension_files(path).items():
                 (folder / name).write_text(content, encoding="utf-8")
                 (folder / name).chmod(0o644)
-        scratch.rollback()  # this database only lent a connection
 
 
 def extension_files(engine_path: Path) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Install Colomine in a database, or bring it up to date, in one transaction."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
-from psycopg.errors import DependentObjectsStillExist
+from psycopg.errors import DependentObjectsStillExist, InsufficientPrivilege
 from sqlalchemy import Connection, Engine, text
 from sqlalchemy.exc import DBAPIError
 
@@ -18,6 +19,11 @@ from colomine_db.signatures import SIGNATURES, Signature
 from colomine_db.version import __version__
 
 _INSTALL_LOCK = int.from_bytes(b"colomine")
+_REMEDIES: dict[type, str] = {
+    DependentObjectsStillExist: "Drop those objects, or move them, and try again.",
+    InsufficientPrivilege: "Use the role that installed Colomine, or one with the right above.",
+}
+_OTHER_REMEDY = "Check the connection string and the cause above, and retry."
 
 _OUTDATED_FUNCTIONS = text("""
     SELECT oid::regprocedure::text FROM pg_proc
@@ -62,9 +68,14 @@ def sole_transaction(engine: Engine, action: str) -> Iterator[Connection]:
     except DBAPIError as error:
         raise ColomineError(
             f"cannot {action}",
-            detail=str(error.orig).strip().expandtabs(2),
-            hint="Nothing was changed. Check the connection string and the cause above, and retry.",
+            detail=cause(error),
+            hint=f"Nothing was changed. {_REMEDIES.get(type(error.orig), _OTHER_REMEDY)}",
         ) from error
+
+
+def cause(error: DBAPIError) -> str:
+    """Return the server's words, less its call stack and its advice to drop with CASCADE."""
+    return re.split(r"\n(?:CONTEXT:|HINT: +Use DROP)", str(error.orig))[0].strip().expandtabs(2)
 
 
 def _apply(
@@ -87,7 +98,7 @@ def require_known_revision(connection: Connection, must_exist: bool) -> None:
     if connection.scalar(text("SELECT count(*) FROM pg_extension WHERE extname = 'colomine'")):
         raise ColomineError(
             "this database has Colomine as an extension",
-            hint="Update it with `colomine extension` and ALTER EXTENSION colomine UPDATE. "
+            hint="To update it, run `colomine extension`, then dump and restore the database. "
             "DROP EXTENSION colomine removes it, with all its stored data.",
         )
     if connection.scalar(text("SELECT to_regclass('colomine.alembic_version') IS NULL")):

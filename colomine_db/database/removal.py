@@ -15,11 +15,14 @@ _TABLES = [
     ),
     "alembic_version",
 ]
-# The triggers' functions belong to the tables, and keep them consistent.
+# Those that triggers and policies use go only with the tables, which they keep consistent.
 _FUNCTIONS = text("""
     SELECT oid::regprocedure::text FROM pg_proc
-    WHERE pronamespace = 'colomine'::regnamespace
-      AND (:everything OR prorettype <> 'trigger'::regtype)
+    WHERE pronamespace = 'colomine'::regnamespace AND oid NOT IN (
+        SELECT refobjid FROM pg_depend, pg_identify_object_as_address(classid, objid, objsubid)
+        WHERE refclassid = 'pg_proc'::regclass
+          AND classid IN ('pg_trigger'::regclass, 'pg_policy'::regclass)
+          AND object_names[1] = 'colomine')
 """)
 _RELATIONS = text("""
     SELECT oid::regclass::text FROM pg_class
@@ -33,13 +36,11 @@ def uninstall(engine: Engine, drop_data: bool = False) -> None:
     with sole_transaction(engine, "uninstall Colomine") as connection:
         require_known_revision(connection, must_exist=True)
         execute(connection, "SET LOCAL search_path = pg_catalog, pg_temp")
-        _drop(connection, "FUNCTION", list(connection.scalars(_FUNCTIONS, {"everything": False})))
+        _drop(connection, "FUNCTION", list(connection.scalars(_FUNCTIONS)))
         _drop(connection, "TYPE", _named(connection, "c", [f"{name}_row" for name in SIGNATURES]))
         if drop_data:
             _drop(connection, "TABLE", _named(connection, "r", _TABLES))
-            _drop(
-                connection, "FUNCTION", list(connection.scalars(_FUNCTIONS, {"everything": True}))
-            )
+            _drop(connection, "FUNCTION", list(connection.scalars(_FUNCTIONS)))
             execute(connection, "DROP SCHEMA colomine")
 
 

@@ -1,6 +1,7 @@
 """The data folder: created once, checked before each start, and never removed."""
 
 import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -40,14 +41,25 @@ def require_usable_data(home: Home) -> None:
         raise ColomineError(
             f"{home.data} holds data of PostgreSQL {major}, not {POSTGRESQL_MAJOR}",
             detail="Nothing was changed.",
-            hint="With the version of colomine-db that wrote it, dump the data with pg_dump and "
-            "stop the server. Then move the folder away, and restore the dump with this version.",
+            hint=_upgrade_steps(home, major),
         )
     if home.data.stat().st_uid != home.account.uid:
         raise ColomineError(
             f"{home.data} does not belong to the server's account",
             hint=f"Run: chown -R {home.account.uid}:{home.account.gid} '{home.data}'",
         )
+
+
+def _upgrade_steps(home: Home, major: str) -> str:
+    folder = shlex.quote(str(home.path))
+    return f"""With the version of colomine-db that wrote it, run:
+  url=$(colomine server url)
+  {folder}/environments/*/bin/pg_dumpall --clean --if-exists -d "$url" -f all.sql
+  colomine server stop
+Then, with this version:
+  mv {folder}/pgdata {folder}/{shlex.quote(f"pgdata-{major}")}
+  colomine psql -d postgres -f all.sql
+  colomine install"""
 
 
 def create_data(work: Maintenance, environment: Environment) -> None:

@@ -3,7 +3,7 @@ RETURNS SETOF json
 -- No SET search_path: a source names the caller's tables.
 LANGUAGE plpython3u VOLATILE SECURITY INVOKER
 AS $python$
-import os, site, sys
+import importlib.util, os, site, sys
 folder = @engine_path@
 if "colomine_db" not in sys.modules:
     if not os.path.isdir(folder):
@@ -11,6 +11,9 @@ if "colomine_db" not in sys.modules:
                    detail=f"It was installed in {folder}.", hint="Run: colomine upgrade")
     sys.path.insert(0, folder)
     site.addsitedir(folder)
+    if not importlib.util.find_spec("numba"):
+        plpy.error("the server's Python lacks the engine's libraries", sqlstate="55000",
+                   hint="Run: colomine upgrade")
 import colomine_db
 # Before any other import: the files of the version in memory may be gone.
 if colomine_db.__version__ != "@version@" or not colomine_db.__file__.startswith(folder):

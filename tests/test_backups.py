@@ -1,0 +1,62 @@
+"""Dumps bring everything back, and every later version opens the recorded ones."""
+
+import psycopg
+import pytest
+
+from colomine_db import Colomine
+from tests.backups import DUMPS, contents, fill, run_program
+from tests.databases import colomine, empty_database, execute
+from tests.extensions import extension_on_offer
+from tests.in_sql import call
+
+IDS = """SELECT max(dataset_id), max(graph_id), max(run_id)
+         FROM colomine.dataset, colomine.graph, colomine.run"""
+
+
+def assert_usable(dsn: str) -> None:
+    """A stored run can be revisited and repeated, and new rows get new ids."""
+    with Colomine(dsn) as db:
+        runs = {run.analysis: db.run(run.run_id) for run in db.runs()}
+        assert runs.keys() == {"mine", "significant", "multilevel"}
+        assert runs["significant"].scales
+        assert runs["multilevel"].regions
+        [stored] = runs["mine"].patterns
+        assert len(db.participants(stored.run_id, stored.features)) == sum(stored.counts)
+    [before] = execute(dsn, IDS)
+    with psycopg.connect(dsn, autocommit=True) as sql:
+        [again] = call(sql, "mine", "scene", 0.3, min_pi=0.1)
+        assert (again.features, again.counts) == (stored.features, stored.counts)
+        call(sql, "load", "copy", "scene")
+        call(sql, "materialize", "copy", 0.1)
+    assert execute(dsn, IDS) == [tuple(last + 1 for last in before)]
+
+
+@pytest.mark.parametrize("kind", ["install", "extension"])
+def test_restore_brings_back_every_row(dsn, kind, tmp_path):
+    with (
+        extension_on_offer(dsn) as offered,
+        empty_database(offered) as original,
+        empty_database(offered) as copy,
+    ):
+        if kind == "install":
+            colomine("install", original)
+        else:
+            execute(original, "CREATE EXTENSION colomine CASCADE")
+        fill(original)
+        stored = contents(original)
+        assert [table for table, rows in stored.items() if not rows] == []
+        run_program("pg_dump", original, "--format=custom", f"--file={tmp_path}/dump")
+        run_program("pg_restore", copy, "--exit-on-error", tmp_path / "dump")
+        assert contents(copy) == stored
+        assert_usable(copy)
+
+
+@pytest.mark.parametrize("dump", sorted(DUMPS.glob("*.sql")), ids=lambda path: path.stem)
+def test_recorded_dump_is_restored_upgraded_and_read(dsn, dump):
+    with empty_database(dsn) as restored:
+        run_program("psql", restored, "-Xq", "--set=ON_ERROR_STOP=1", f"--file={dump}")
+        counts = {table: len(rows) for table, rows in contents(restored).items()}
+        assert all(counts.values())
+        colomine("upgrade", restored)
+        assert {table: len(contents(restored)[table]) for table in counts} == counts
+        assert_usable(restored)
