@@ -28,7 +28,7 @@ def fill(dsn: str) -> None:
         call(sql, "materialize", "scene", 0.1)
         call(sql, "mine", "scene", 0.3, min_pi=0.1)
         call(sql, "significant", "scene", null_model="reconstruction", simulations=19, seed=1)
-        call(sql, "multilevel", "scene", min_pi=0.8)
+        call(sql, "multilevel", "scene", min_pi=0.7, min_sites=2, screen=False)
 
 
 def contents(dsn: str) -> dict[str, list[str]]:

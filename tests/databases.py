@@ -1,6 +1,7 @@
 """Empty databases and scratch folders, for the tests of installing."""
 
 import re
+import shutil
 import tempfile
 import uuid
 from ast import literal_eval
@@ -18,9 +19,13 @@ from colomine_db import cli
 @contextmanager
 def reachable_folder() -> Iterator[Path]:
     """Pytest's own temporary folders are closed to the server's account."""
-    with tempfile.TemporaryDirectory(prefix="colomine-test-", dir="/var/tmp") as name:
-        Path(name).chmod(0o755)
-        yield Path(name).resolve()
+    # TemporaryDirectory would be removed at exit before a cluster in it had been stopped.
+    folder = Path(tempfile.mkdtemp(prefix="colomine-test-", dir="/var/tmp")).resolve()
+    try:
+        folder.chmod(0o755)
+        yield folder
+    finally:
+        shutil.rmtree(folder)
 
 
 def execute(dsn: str, statement: str) -> list[tuple]:

@@ -48,7 +48,9 @@ def cluster(home: Path, **variables: str) -> Iterator[str]:
 
     def run(program: str, *arguments: str) -> None:
         command = [PROGRAMS / program, f"--pgdata={private}/data", *arguments]
-        subprocess.run(command, check=True, **as_server(home, **variables))
+        subprocess.run(
+            command, check=True, stdout=subprocess.DEVNULL, **as_server(home, **variables)
+        )
 
     with reachable_folder() as folder:
         private = owned_folder(folder / "cluster")

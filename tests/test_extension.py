@@ -31,7 +31,8 @@ def catalog(dsn: str) -> str:
     )
     # pg_dump passes over an extension's members, and over the grants that they were made with.
     releases = (f"ALTER EXTENSION colomine DROP {kind} {name}" for kind, name in members)
-    execute(dsn, ";".join(releases))
+    schema_grants = "DELETE FROM pg_init_privs WHERE objoid = 'colomine'::regnamespace"
+    execute(dsn, ";".join([*releases, schema_grants]))
     text = run_program("pg_dump", dsn, "--schema-only", "--schema=colomine")
     return re.sub(r"^\\(un)?restrict .*", "", text, flags=re.M)
 
