@@ -30,6 +30,7 @@ def words(text):
     return " ".join(re.sub(r"run \d+", "run", text).split())
 
 
+@pytest.mark.embedded  # for its psql
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_examples_run_and_print_what_the_page_shows(page, fresh_dsn, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

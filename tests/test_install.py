@@ -11,6 +11,7 @@ import psycopg
 import pytest
 from alembic import command
 from psycopg.conninfo import make_conninfo
+from sqlalchemy import text
 
 from colomine_db import ColomineError, options, signatures
 from colomine_db.database import install as installer
@@ -220,6 +221,24 @@ def test_old_server_is_refused(empty, monkeypatch, name, value, complaint):
     monkeypatch.setattr(prerequisites, name, value)
     assert complaint in empty.refusal()
     assert complaint in colomine("doctor", empty.dsn, status=1)
+
+
+def hide_extension(monkeypatch, name: str) -> None:
+    query = f"{prerequisites._EXTENSION_VERSION.text} AND name <> '{name}'"
+    monkeypatch.setattr(prerequisites, "_EXTENSION_VERSION", text(query))
+
+
+def test_missing_postgis_names_its_package(empty, monkeypatch):
+    hide_extension(monkeypatch, "postgis")
+    major = empty.value("SELECT current_setting('server_version_num')::int / 10000")
+    assert f"apt-get install postgresql-{major}-postgis-3" in empty.refusal()
+
+
+def test_missing_plpython_names_its_package_and_leaves_the_engine_out(empty, monkeypatch, tmp_path):
+    hide_extension(monkeypatch, "plpython3u")
+    assert "postgresql-plpython3-" in colomine("extension", empty.dsn, tmp_path, status=1)
+    assert "postgresql-plpython3-" in colomine("install", empty.dsn)
+    assert empty.value("SELECT count(*) FROM pg_language WHERE lanname = 'plpython3u'") == 0
 
 
 def test_role_that_may_not_install_is_told_so(empty, role):

@@ -91,7 +91,9 @@ def test_labels_of_any_type_and_collation(sql):
         "INSERT INTO typed VALUES (1, 9, now(), 'POINT(0 0)'), (2, 10, now(), 'POINT(1 0)')"
     )
     assert mine(sql, "TABLE typed", 1)[0].features == ["10", "9"]
-    cased = select(listed("a 0 0, B 1 0")).replace("sample, feature,", "feature COLLATE unicode,")
+    cased = select(listed("a 0 0, B 1 0")).replace(
+        "sample, feature,", 'feature COLLATE "und-x-icu",'
+    )
     assert mine(sql, cased, 1)[0].features == ["B", "a"]
 
 

@@ -71,16 +71,16 @@ class Host:
                 try:
                     _HOME.mkdir(mode=0o700, exist_ok=True)
                     self._provide_libraries(requirements)
-                    if not (release / "ready").exists():
+                    if not (release / "finished").exists():
                         _unpack(archive, files.keys() - kernels.keys(), release)
                         (release / _ENGINE).symlink_to(engine / _ENGINE)
                         prefix = str(_HOME / "libraries-python")
                         (release / "libraries.pth").write_text(_FIND_LIBRARIES % prefix)
-                        (release / "ready").touch()
-                    if not (engine / "ready").exists():
+                        (release / "finished").touch()
+                    if not (engine / _ENGINE / "finished").exists():
                         _unpack(archive, set(kernels), engine)
                         self._compile(release)
-                        (engine / "ready").touch()
+                        (engine / _ENGINE / "finished").touch()
                 except BaseException:
                     self.remove(made)
                     raise
