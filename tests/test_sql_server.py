@@ -3,12 +3,10 @@
 import psycopg
 import pytest
 
-from colomine_db.embedded.environment import wanted_environment
-from colomine_db.embedded.home import find_home
-from colomine_db.embedded.release import release_path
 from colomine_db.engine.neighbors.delaunay import LINKERS
 from colomine_db.options import CUT, NULL_MODEL, SHAPE
 from tests import in_sql
+from tests.databases import engine_folder
 from tests.in_sql import (
     PAIR,
     call,
@@ -50,7 +48,7 @@ LONG_CALLS = [
     ("counting patterns", "mine", {"source": crowd(1200, 4), "distance": 0.6, "algorithm": "join"}),
     ("counting patterns", "mine", {"source": crowd(6000, 19), "distance": 0.05}),
     ("searching for the largest", "mine", {"source": RING, "distance": 1.999, "keep": "maximal"}),
-    ("ranking subsets", "mine", {"source": stacked(40), "distance": 1, "top": 500_000}),
+    ("counting subsets", "mine", {"source": stacked(40), "distance": 1, "top": 50_000}),
     ("storing the patterns", "mine", {"source": stacked(17), "distance": 1}),
     ("storing the graph", "materialize", {"source": stacked(1500), "neighborhood": "knn"}),
     ("simulating", "simulate", {"source": crowd(100_000, 1)}),
@@ -179,9 +177,9 @@ def test_a_million_mutual_neighbours_are_refused(sql):
         mine(sql, source, 999_999)
 
 
-def test_no_call_compiles_anything(sql):
+def test_no_call_compiles_anything(sql, dsn):
     """Kernels specialise on their arguments' types and layouts, which differ by path."""
-    engine = (release_path(wanted_environment(find_home())) / "colomine_db" / "engine").resolve()
+    engine = (engine_folder(dsn) / "colomine_db" / "engine").resolve()
     for samples, geom in (
         ((None,), "ST_Point(x, y)"),
         (("a", "b"), "ST_Point(x + 1, y, 4326)"),
