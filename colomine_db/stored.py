@@ -59,14 +59,13 @@ class StoredRuns:
     @contextmanager
     def _session(self) -> Iterator[Session]:
         try:
-            with self._caller.begin() as transaction, Session(transaction.connection) as session:
+            with (
+                self._caller.begin() as transaction,
                 # GeoAlchemy2 names PostGIS's functions without their schema.
-                path = transaction.value("SHOW search_path")
-                transaction.execute(f"SET LOCAL search_path = {transaction.postgis_schema()}")
+                transaction.setting("search_path", transaction.postgis_schema()),
+                Session(transaction.connection) as session,
+            ):
                 yield session
-                transaction.execute(
-                    "SELECT set_config('search_path', %(path)s, true)", {"path": path}
-                )
         finally:
             if self._caller.is_closed:
                 self._caller.close()

@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 from benchmarks.kernel_cache import choose_kernel_cache
 from colomine_db import embedded
 from colomine_db.embedded.home import create_home, find_home
+from tests.hosted import IS_HOSTED, hosted_database
 
 PROJECT = Path(__file__).parents[1]
 # Under root, the server's account cannot reach root's own cache folder.
@@ -75,7 +76,7 @@ def installed_database() -> Iterator[str]:
 @pytest.fixture(scope="session")
 def dsn() -> Iterator[str]:
     """The URI of a database with Colomine installed, which the tests share."""
-    with installed_database() as uri:
+    with hosted_database(embedded.start()) if IS_HOSTED else installed_database() as uri:
         yield uri
 
 

@@ -22,6 +22,7 @@ TABLES = [
     "pattern_sample",
     "pattern_scale",
     "feature_fit",
+    "region",
 ]
 PAIR = "SELECT * FROM (VALUES ('A', ST_Point(0, 0)), ('B', ST_Point(1, 0))) AS t (feature, geom)"
 

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 from colomine_db.cli import main
 from colomine_db.signatures import MINE
+from tests.hosted import IS_HOSTED
 
 AWKWARD = ["=1+1", "[bold]x[/bold]", "a, b", "red\x1b[31m\x9b", "美食"]
 
@@ -88,7 +89,8 @@ def test_a_loaded_dataset_is_mined_by_name_without_heavy_imports(colomine, heap)
     assert colomine(*load, "--replace").exit_code == 0
     result = run_with_imports("mine", name, "--distance", "1")
     assert "26 patterns" in result.stdout
-    assert not imported(result) & {"numba", "numpy", "pandas", "pyarrow", "sqlalchemy.orm"}
+    engine = set() if IS_HOSTED else {"numba", "numpy"}
+    assert not imported(result) & {*engine, "pandas", "pyarrow", "sqlalchemy.orm"}
 
 
 def test_help_imports_no_database_library():

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +10,7 @@ from colomine_db.analyses import hosting
 from colomine_db.database import admission
 from colomine_db.database.plpython import ServerConnection
 from colomine_db.database.settings import read_settings
-from colomine_db.errors import ColomineError, InputError, LimitError
+from colomine_db.errors import ColomineError, InputError
 from colomine_db.signatures import SIGNATURES
 
 _BYTES_WORTH_RETURNING = 2**27
@@ -20,11 +21,11 @@ def call(plpy: Any, name: str, arguments: str) -> list[str]:
     try:
         if name not in SIGNATURES:
             raise InputError(f"there is no function {name!r}", hint="Run: colomine upgrade")
-        return _Call(plpy, name, SIGNATURES[name].check(json.loads(arguments or "{}"))).run()
+        if not isinstance(given := json.loads(arguments or "{}"), dict):
+            raise InputError("the arguments are not an object", hint=f"Call colomine.{name}.")
+        return _Call(plpy, name, SIGNATURES[name].check(given)).run()
     except ColomineError as error:
         refusal = error.with_traceback(None)
-    except MemoryError:
-        refusal = LimitError("the server is out of memory", hint="Lower colomine.max_memory.")
     fields = {"detail": refusal.detail, "hint": refusal.hint, "sqlstate": refusal.sqlstate}
     raise plpy.error(refusal.message, **{key: text for key, text in fields.items() if text})
 
@@ -38,6 +39,7 @@ class _Call:
         self._plpy, self._name, self._options = plpy, name, options
         self._said: set[str] = set()
         self._needed = 0
+        self._since = time.time()
 
     def run(self) -> list[str]:
         while True:
@@ -46,7 +48,7 @@ class _Call:
 
     def _attempt(self, connection: ServerConnection) -> list[str]:
         settings = read_settings(connection)
-        reservation = admission.Reservation(connection, settings.shared_memory)
+        reservation = admission.Reservation(connection, settings.shared_memory, self._since)
 
         def reserve(size: int) -> None:
             self._needed = max(self._needed, size)
@@ -62,7 +64,7 @@ class _Call:
             if self._needed > _BYTES_WORTH_RETURNING:
                 _return_free_memory()
             if not _Call.under_way:
-                admission.release(connection)
+                reservation.release()
 
 
 def _return_free_memory() -> None:

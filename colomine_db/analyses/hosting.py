@@ -1,11 +1,13 @@
 """Runs an analysis, in the server or in the client."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from colomine_db.database.settings import Settings
 from colomine_db.database.supervision import Supervised, signals_blocked
+from colomine_db.errors import LimitError
 
 
 def run(
@@ -25,4 +27,9 @@ def run(
         reserve(1)  # so that a run waits for its turn before it reads
         return list(import_module(f"{__package__}.{name}").run(connection, dict(options), runtime))
 
-    return connection.supervise(work, runtime, settings.progress_interval)
+    with suppress(MemoryError):  # a refusal raised in a handler would keep the arrays alive
+        return connection.supervise(work, runtime, settings.progress_interval)
+    raise LimitError(
+        "the run is out of memory, though within colomine.max_memory",
+        hint="Lower colomine.max_memory to what the process can have.",
+    )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from colomine_db.analyses.stored_options import graph_options
 from colomine_db.database.connection import Connection
 from colomine_db.database.graphs import read_graph
 from colomine_db.database.source import Source
@@ -82,7 +83,7 @@ def _forbid(options: dict[str, Any], context: str, *names: str) -> None:
 
 
 def _adopt_graph(connection: Connection, options: dict[str, Any]) -> None:
-    stored = connection.find("graph", options["graph"])["options"]
+    stored = graph_options(connection.find("graph", options["graph"]))
     for name in ("neighborhood", "distance", "k"):
         if options[name] != stored[name]:
             _forbid(options, f"graph {options['graph']}, which has its own", name)

@@ -3,7 +3,13 @@
 from typing import Any
 
 from colomine_db.analyses.features import feature_codes
-from colomine_db.analyses.neighborhoods import ANCHOR_DISTANCE, Neighborhood, check_distance
+from colomine_db.analyses.neighborhoods import (
+    ANCHOR_DISTANCE,
+    Neighborhood,
+    check_distance,
+    settle_neighborhood,
+)
+from colomine_db.analyses.stored_options import run_options
 from colomine_db.database import queries
 from colomine_db.database.connection import Connection, Row
 from colomine_db.database.source import Source, read_source
@@ -13,6 +19,7 @@ from colomine_db.engine.mining.growing import without_weak_pairs
 from colomine_db.engine.neighbors.graph import Graph
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError
+from colomine_db.options import DISTANCE
 
 
 def revisit(
@@ -26,8 +33,9 @@ def revisit(
             detail="Its source would be executed with your rights.",
             hint="Ask as that role, or repeat the analysis yourself.",
         )
+    run["options"] = run_options(run)
+    _refuse_if_dropped(connection, run, run["options"].get("graph"))
     settings = _settings(connection, run, options["features"], options.get("distance"))
-    _refuse_if_dropped(connection, run, settings.get("graph"))
     query = queries.source_query(connection, run["source"])
     source = read_source(connection, query, runtime)
     if study_area := run["options"].get("study_area"):
@@ -42,15 +50,16 @@ def revisit(
     features = feature_codes(neighborhood.source, options["features"])
     graph, chosen = neighborhood.graph(connection, features, runtime)
     if settings["shape"] == "connected" and not neighborhood.is_rebuilt:
-        graph, _ = without_weak_pairs(graph, settings["min_pi"], runtime)
+        graph, _ = without_weak_pairs(graph, settings["min_pi"] or 0.0, runtime)
     return neighborhood.source, graph, chosen, settings["shape"]
 
 
 def _refuse_if_dropped(connection: Connection, run: Row, graph_id: int | None) -> None:
     name = run["source"]
-    if not queries.is_select(name) and queries.find_dataset(connection, name) is None:
+    if not queries.is_select(name) and queries.dataset_named(connection, name) is None:
         raise InputError(
             f"the dataset {name!r} of run {run['run_id']} has been dropped",
+            detail="Or its owner no longer shares it." if "/" in name else None,
             hint="Load the same rows under that name again. The run's patterns are still stored.",
         )
     stored = "SELECT EXISTS (SELECT FROM colomine.graph WHERE graph_id = $1)"
@@ -81,6 +90,7 @@ def _settings(
         distance = _best_distance(connection, run, features) if distance is None else distance
         return {"neighborhood": ANCHOR_DISTANCE, "distance": distance, "shape": "clique"}
     settings: dict[str, Any] = run["options"]
+    settle_neighborhood(connection, settings)
     if distance is None:
         return settings
     if settings["neighborhood"] != "distance":
@@ -100,4 +110,4 @@ def _best_distance(connection: Connection, run: Row, features: list[str]) -> flo
             f"run {run['run_id']} did not find that pattern, so it has no distance of its own",
             hint="Ask for its participants at a distance of your choice.",
         )
-    return distance
+    return float(DISTANCE.check(distance))

@@ -93,7 +93,10 @@ class Caller:
                         f"reading the file {source!r}, not your dataset of the same name\n"
                         "For the dataset, rename the file or work in another folder."
                     )
-                stored = checked.get("save", signature is MATERIALIZE)
+                # If it cannot be stored, the analysis itself gives the better remedy.
+                stored = (
+                    checked.get("save", signature is MATERIALIZE) and not transaction.is_read_only
+                )
                 source = _store_once(transaction, points) if stored else _copy(transaction, points)
             checked["source"] = options.SOURCE.check(source)
             rows = _call(transaction, signature, checked)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import psycopg
+from numba.core import event
 from psycopg.rows import dict_row
 
 from colomine_db.analyses import hosting
@@ -21,17 +22,18 @@ _PARAMETER = re.compile(r"\$(\d+)")
 
 
 class ClientConnection(Supervised):
-    def __init__(self, transaction: Transaction):
+    def __init__(self, transaction: Transaction, compilations: event.RecordingListener):
         super().__init__(psycopg.Error)
         self._transaction = transaction
+        self._compilations = compilations
+        self._has_warned = False
 
     def _execute(self, statement: str, parameters: tuple[object, ...]) -> list[Row]:
-        """Type the parameters as PL/Python does, and let a failure spoil nothing, as there."""
+        """Type the parameters as PL/Python does. No analysis goes on after a failed statement."""
         if parameters:
             types = list(map(sql_type, parameters))
             statement = _PARAMETER.sub(lambda n: f"({n[0]}::{types[int(n[1]) - 1]})", statement)
-        driver = self._transaction.driver
-        with driver.transaction(), psycopg.RawCursor(driver, row_factory=dict_row) as cursor:
+        with psycopg.RawCursor(self._transaction.driver, row_factory=dict_row) as cursor:
             cursor.execute(statement, parameters, prepare=False, binary=True)
             return cursor.fetchall() if cursor.description else []
 
@@ -43,17 +45,23 @@ class ClientConnection(Supervised):
         self._transaction.listener.progress(own)
 
     def _poll(self) -> None:
-        """Ctrl-C interrupts the wait itself."""
+        """Ctrl-C interrupts the wait itself, so this only has a slow start to explain."""
+        if self._compilations.buffer and not self._has_warned:
+            self._has_warned = True
+            self._transaction.listener.notice(
+                "compiling the engine on this machine, as the server has none\n"
+                "That takes about a minute, once for each analysis and version."
+            )
 
 
 def call_locally(
     transaction: Transaction, signature: Signature, checked: Mapping[str, Any]
 ) -> list[Any]:
     """Return the rows that the SQL function would."""
-    connection = ClientConnection(transaction)
-    chunks = hosting.run(
-        connection, signature.name, dict(checked), read_settings(connection, on_server=False)
-    )
+    with event.install_recorder("numba:compile") as compilations:
+        connection = ClientConnection(transaction, compilations)
+        settings = read_settings(connection, on_server=False)
+        chunks = hosting.run(connection, signature.name, dict(checked), settings)
     if not signature.columns:
         return [(int(chunks[0]),)]
     row_type = f"colomine.{signature.name}_row"

@@ -1,10 +1,22 @@
 """A SQLAlchemy statement as a source."""
 
+from typing import Any
+
+import psycopg
 import sqlalchemy
-from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
+from psycopg import sql
+from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.types import TypeEngine
 
 from colomine_db.errors import InputError
+
+
+class _Compiler(PGCompiler_psycopg):
+    def render_literal_value(self, value: Any, type_: TypeEngine[Any]) -> str:
+        """psycopg spells more types than SQLAlchemy, and backslashes right under any setting."""
+        process = type_.dialect_impl(self.dialect).bind_processor(self.dialect)
+        return sql.quote(process(value) if process else value)
 
 
 def select_text(statement: sqlalchemy.SelectBase) -> str:
@@ -13,13 +25,14 @@ def select_text(statement: sqlalchemy.SelectBase) -> str:
     whole: sqlalchemy.SelectBase = sqlalchemy.select(sqlalchemy.literal_column("*")).select_from(
         statement.subquery("source")
     )
-    dialect = PGDialect_psycopg(paramstyle="named")  # type: ignore[no-untyped-call]
-    dialect._backslash_escapes = False  # as with standard_conforming_strings, the default
+    # Under its usual style of parameters, the dialect would double each percent sign.
+    dialect = PGDialect_psycopg(paramstyle="named", dbapi=psycopg)  # type: ignore[no-untyped-call]
     try:
-        return str(whole.compile(dialect=dialect, compile_kwargs={"literal_binds": True}))
-    except SQLAlchemyError as error:
+        whole.compile(dialect=dialect).construct_params()  # refuses a parameter without a value
+        return str(_Compiler(dialect, whole, compile_kwargs={"literal_binds": True}))
+    except (SQLAlchemyError, psycopg.Error) as error:
         raise InputError(
             "the statement has a value that cannot be written as SQL",
-            detail=str(error),
+            detail=str(error.args[0]),
             hint="Give that value as text, and cast it in the statement.",
         ) from None

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, cast
@@ -94,6 +94,19 @@ class Transaction:
     def has_engine(self) -> bool:
         return bool(self.value(prerequisites.HAS_ENGINE))
 
+    @property
+    def is_read_only(self) -> bool:
+        return bool(self.value("SELECT current_setting('transaction_read_only')::boolean"))
+
+    @contextmanager
+    def setting(self, name: str, value: str) -> Iterator[None]:
+        """SET LOCAL would last to the end of a caller's own transaction. A failure undoes it."""
+        change = "SELECT set_config(%(name)s, %(value)s, true)"
+        before = self.value("SELECT current_setting(%(name)s, true)", {"name": name})
+        self.execute(change, {"name": name, "value": value})
+        yield
+        self.execute(change, {"name": name, "value": before})
+
     def notice(self, *parts: str | None) -> None:
         if not self._muted:
             self.listener.notice("\n".join(filter(None, parts)))
@@ -142,18 +155,32 @@ def begin(
         transaction = Transaction(connection, listener)
         with transaction.relaying():
             _check_installed(transaction)
-            if listener.on_progress:
-                transaction.execute(f"SET LOCAL colomine.progress_interval = {_PROGRESS_SECONDS}")
-            yield transaction
+            frequent = transaction.setting("colomine.progress_interval", str(_PROGRESS_SECONDS))
+            # Some hosted servers round the floats that they print.
+            exact = transaction.setting("extra_float_digits", "1")
+            with exact, frequent if listener.on_progress else nullcontext():
+                yield transaction
 
 
 @contextmanager
 def _atomic(database: sqlalchemy.Engine | sqlalchemy.Connection) -> Iterator[sqlalchemy.Connection]:
     """A user's own connection gets a savepoint, and its transaction stays theirs to end."""
     if isinstance(database, sqlalchemy.Connection):
+        if database.closed:
+            raise InputError(
+                "the client's connection is closed", hint="Make a client on an open one."
+            )
         driver = cast(psycopg.Connection[Any], database.connection.driver_connection)
-        with driver.transaction() if driver.autocommit else database.begin_nested():
-            yield database
+        if driver.autocommit:
+            # Unless SQLAlchemy has begun, a Session would roll back what it takes for its own.
+            with (
+                nullcontext() if database.in_transaction() else database.begin(),
+                driver.transaction(),
+            ):
+                yield database
+        else:
+            with database.begin_nested():
+                yield database
         return
     with database.connect() as connection:
         # The user's engine may be in autocommit.

@@ -1,6 +1,9 @@
 REVOKE EXECUTE ON ALL ROUTINES IN SCHEMA colomine FROM PUBLIC;
 
 DO $$
+DECLARE
+    parent regclass;
+    columns text;
 BEGIN
     BEGIN
         IF to_regrole('colomine_user') IS NULL THEN
@@ -17,4 +20,14 @@ BEGIN
     -- No TRUNCATE: it ignores row-level security.
     GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA colomine TO colomine_user;
     REVOKE INSERT, UPDATE, DELETE ON colomine.alembic_version FROM colomine_user;
+    -- A role that chose or changed an id could leave rows under one that another role gets later.
+    FOR parent, columns IN
+        SELECT attrelid, string_agg(quote_ident(attname), ', ') FROM pg_attribute
+        WHERE attrelid = ANY ('{colomine.dataset, colomine.graph, colomine.run}'::regclass[])
+          AND attnum > 0 AND NOT attisdropped AND attidentity = ''
+        GROUP BY attrelid
+    LOOP
+        EXECUTE format('REVOKE INSERT, UPDATE ON %s FROM colomine_user', parent);
+        EXECUTE format('GRANT INSERT (%2$s), UPDATE (%2$s) ON %1$s TO colomine_user', parent, columns);
+    END LOOP;
 END $$;

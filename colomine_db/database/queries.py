@@ -68,6 +68,11 @@ def find_dataset(connection: Connection, name: str) -> int | None:
     return dataset_id
 
 
+def dataset_named(connection: Connection, source: str) -> int | None:
+    """Return the caller's dataset of that name, or else a shared one named 'owner/name'."""
+    return find_dataset(connection, source) or _find_shared(connection, source)
+
+
 def _find_shared(connection: Connection, source: str) -> int | None:
     query = "SELECT min(dataset_id) FROM colomine.dataset WHERE owner || '/' || name = $1"
     dataset_id: int | None = None if is_select(source) else connection.value(query, source)
@@ -76,7 +81,7 @@ def _find_shared(connection: Connection, source: str) -> int | None:
 
 def source_query(connection: Connection, source: str) -> Query:
     """Return the query of a dataset, or else of a SELECT."""
-    dataset_id = find_dataset(connection, source) or _find_shared(connection, source)
+    dataset_id = dataset_named(connection, source)
     if dataset_id is not None:
         return dataset_query(dataset_id)
     if not is_select(source):

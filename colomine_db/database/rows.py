@@ -19,6 +19,7 @@ _MOST_ROWS = 25_000_000
 _BYTES_PER_ROW = 250
 _BYTES_PER_GROUP = 600
 _GROUPS_PER_FETCH = 256
+_SHORTEST_EWKB = 9
 _REMEDY = "Select fewer rows"
 
 _COLUMNS = "feature text, sample text, length int, shape bytea, count bigint, ewkb bytea, ids bytea"
@@ -33,6 +34,16 @@ _GROUPS = """
     ) AS packed
     -- An xid can be hashed but not sorted, which keeps the planner from sorting every row.
     GROUP BY 1, 2, 3, 4, '0'::xid"""
+_PACKS = "FROM colomine.instance_pack WHERE dataset_id = $1"
+# Their owner can edit them, and arrays are sized by what they say.
+_WEIGH_PACKS = f"""
+    SELECT sum(count)::float8 AS count, coalesce(sum(octet_length(shape)), 0) AS shape_bytes,
+           bool_and((count > 0 AND octet_length(ids) = 8.0 * count AND CASE
+               WHEN length IS NULL THEN ewkb IS NULL AND shape IS NULL
+               WHEN length > {LONGEST_POINT} THEN ewkb IS NULL AND octet_length(shape) = length
+               ELSE length >= {_SHORTEST_EWKB} AND octet_length(ewkb) = length::numeric * count
+           END) IS TRUE) AS is_sound
+    {_PACKS}"""
 
 
 @dataclass(frozen=True)
@@ -93,14 +104,26 @@ def store_packs(connection: Connection, query: Query, runtime: Runtime) -> None:
 def _groups(
     connection: Connection, query: Query, has_ids: bool, runtime: Runtime
 ) -> Iterator[list[Row]]:
-    packs = "FROM colomine.instance_pack WHERE dataset_id = $1"
     key = query.dataset_id
-    if key is not None and (count := connection.value(f"SELECT sum(count)::bigint {packs}", key)):
-        runtime.claim("rows", count * _BYTES_PER_ROW, _REMEDY)
-        return connection.stream(f"SELECT * {packs} ORDER BY pack_id", key, size=_GROUPS_PER_FETCH)
+    if key is not None and _admit_packs(connection, key, runtime):
+        return connection.stream(f"SELECT * {_PACKS} ORDER BY pack_id", key, size=_GROUPS_PER_FETCH)
     packing = _packing(connection, query, has_ids, runtime)
     statement = f"SELECT * FROM {read_only(_COLUMNS)}"
     return connection.stream(statement, packing, size=_GROUPS_PER_FETCH)
+
+
+def _admit_packs(connection: Connection, dataset_id: int, runtime: Runtime) -> bool:
+    """Return whether the dataset has packs, after refusing any that are unsound or too large."""
+    (packs,) = connection.rows(_WEIGH_PACKS, dataset_id)
+    if packs["count"] is None:
+        return False
+    if not packs["is_sound"]:
+        raise InputError(
+            "the dataset's rows in colomine.instance_pack have been edited",
+            hint=f"Its owner can repair it: DELETE {_PACKS.replace('$1', str(dataset_id))}",
+        )
+    runtime.claim("rows", packs["count"] * _BYTES_PER_ROW + packs["shape_bytes"], _REMEDY)
+    return True
 
 
 def _packing(connection: Connection, query: Query, has_ids: bool, runtime: Runtime) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from colomine_db.errors import InputError
 _MOST_DEFAULT_THREADS = 4
 _MOST_THREADS = 256
 _DEFAULT_PROGRESS_SECONDS = 5.0
+_ASSUMED_MEMORY = 2**33
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _UNITS = {"kb": 2**10, "mb": 2**20, "gb": 2**30, "tb": 2**40}
 
 
@@ -51,13 +54,13 @@ def read_settings(connection: Connection, on_server: bool = True) -> Settings:
         )
         return ceiling
 
-    memory = ("colomine.max_memory", _bytes, min(_memory_limits()) // 4)
-    max_memory = limit(*memory)
+    memory = _bytes, min(_memory_limits()) // 4
+    max_memory = limit("colomine.max_memory", *memory)
     return Settings(
         limit("colomine.threads", _threads, min(_cores(), _MOST_DEFAULT_THREADS)),
         max_memory,
         _seconds(session["interval"]) if session["interval"] else _DEFAULT_PROGRESS_SECONDS,
-        max(max_memory, ceiling_of(*memory)),
+        max(max_memory, *(ceiling_of(name, *memory) for name in ("colomine.max_memory", "shared"))),
     )
 
 
@@ -91,14 +94,21 @@ def _cores() -> int:
 
 
 def _memory_limits() -> Iterator[int]:
-    """Yield the machine's memory, and the limit of each control group around this process."""
+    """Yield the machine's memory, this process's limits, and those of its control groups."""
+    if sys.platform == "win32":
+        yield _ASSUMED_MEMORY
+        return
+    import resource
+
     yield os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    membership, root = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-    for line in membership.read_text().splitlines() if membership.exists() else ():
+    for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA):
+        if (soft := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            yield soft
+    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
         _, controllers, path = line.split(":", 2)
         name = "memory.limit_in_bytes" if controllers else "memory.max"
         group = Path(path.lstrip("/"))
         for folder in (group, *group.parents):
-            file = root / controllers / folder / name
+            file = _GROUPS / controllers / folder / name
             if os.access(file, os.R_OK) and (limit := file.read_text().strip()).isdigit():
                 yield int(limit)

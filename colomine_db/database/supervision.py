@@ -30,6 +30,9 @@ _SQL_TYPES = {bool: "boolean", int: "bigint", float: "float8", str: "text", byte
 @contextmanager
 def signals_blocked() -> Iterator[None]:
     """Threads started here, by libraries too, never run the process's signal handlers."""
+    if not hasattr(signal, "pthread_sigmask"):  # a client on Windows
+        yield
+        return
     before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     try:
         yield

@@ -21,8 +21,7 @@ CREATE OR REPLACE FUNCTION colomine.administered_settings()
 RETURNS TABLE (name text, value text)
 -- Only a superuser may read the configuration files, and nothing else of them is shown.
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-    SELECT DISTINCT ON (name) name, value
-    FROM (
+    WITH given (name, value, precedence, line) AS (
         SELECT lower(split_part(entry, '=', 1)), split_part(entry, '=', 2),
                1 + (setdatabase <> 0)::integer + 2 * (setrole <> 0)::integer, 0
         FROM pg_db_role_setting, unnest(setconfig) AS entry
@@ -30,10 +29,20 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
           AND setrole IN (0, (SELECT oid FROM pg_roles WHERE rolname = session_user))
         UNION ALL
         SELECT lower(name), setting, 0, seqno FROM pg_file_settings
-    ) AS given (name, value, precedence, line)
-    WHERE name IN ('colomine.threads', 'colomine.max_memory')
+    )
+    SELECT DISTINCT ON (name) name, value
+    FROM (
+        SELECT * FROM given WHERE name IN ('colomine.threads', 'colomine.max_memory')
+        UNION ALL
+        -- A role with a low limit of its own still shares the memory that all roles have.
+        SELECT 'shared', value, precedence, line FROM given
+        WHERE name = 'colomine.max_memory' AND precedence <= 2
+    ) AS limits
     ORDER BY name, precedence DESC, line DESC
 $$;
+
+-- For when a superuser adds the engine to an ordinary role's install.
+ALTER FUNCTION colomine.administered_settings OWNER TO CURRENT_USER;
 
 COMMENT ON FUNCTION colomine.administered_settings IS
 'Internal. The limits set where only an administrator can: files, ALTER DATABASE and ALTER ROLE.';
