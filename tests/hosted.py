@@ -21,10 +21,10 @@ def hosted_database(superuser, attributes=""):
         server.execute(f"CREATE ROLE {name} LOGIN {attributes}")
         server.execute(f"CREATE DATABASE {name} OWNER {name}")
         server.execute(f"ALTER DATABASE {name} SET search_path = public, extensions")
-        server.execute(f"ALTER DATABASE {name} SET extra_float_digits = 0")
     try:
         with psycopg.connect(superuser, dbname=name) as provider:
-            provider.execute("""CREATE SCHEMA extensions; CREATE EXTENSION postgis SCHEMA extensions;
+            provider.execute("""CREATE SCHEMA extensions;
+                CREATE EXTENSION postgis SCHEMA extensions;
                 GRANT USAGE ON SCHEMA extensions TO PUBLIC""")
         owner = make_conninfo(superuser, dbname=name, user=name)
         install_in(owner)

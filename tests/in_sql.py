@@ -24,6 +24,7 @@ TABLES = [
     "feature_fit",
     "region",
 ]
+LOCAL = {"screen": False, "min_pi": 0.9, "min_sites": 3, "min_size_index": 0}
 PAIR = "SELECT * FROM (VALUES ('A', ST_Point(0, 0)), ('B', ST_Point(1, 0))) AS t (feature, geom)"
 
 
@@ -61,6 +62,12 @@ def crowd(rows, features):
     """Rows on different spots of the unit square, so that none merge."""
     spot = "ST_Point(mod(n * 0.7548776662, 1), mod(n * 0.5698402910, 1))"
     return f"SELECT mod(n, {features}) AS feature, {spot} AS geom FROM generate_series(1, {rows}) n"
+
+
+def patchy(geom="ST_Point(x, y)"):
+    """On the unit square, features 0 and 1 meet in the west only: a region, under `LOCAL`."""
+    return f"""SELECT CASE WHEN x < 0.3 THEN n & 1 ELSE 0 END AS feature, {geom} AS geom
+        FROM generate_series(1, 90) AS n, mod(n * 0.7548776662, 1) AS x, mod(n * 0.57, 1) AS y"""
 
 
 def call(sql, function, /, *arguments, **options):

@@ -6,7 +6,19 @@ import psycopg
 import pytest
 
 from tests import in_sql
-from tests.in_sql import PAIR, call, indexes, materialize, mine, notices_of, refused, run_of, value
+from tests.in_sql import (
+    PAIR,
+    call,
+    indexes,
+    materialize,
+    mine,
+    notices_of,
+    refused,
+    reused,  # noqa: F401
+    run_of,
+    value,
+    warm_connection,  # noqa: F401
+)
 
 
 @pytest.fixture
@@ -19,6 +31,7 @@ def new_role(sql):
         return names[-1]
 
     yield create
+    sql.execute("RESET ROLE")
     for name in names:
         sql.execute(f"DROP OWNED BY {name}")
         sql.execute(f"DROP ROLE {name}")
@@ -32,9 +45,7 @@ def test_a_role_sees_and_changes_only_its_own(dsn, sql, new_role):
         call(owner, "load", "shared name", f"SELECT *, 's' AS sample FROM ({PAIR}) t")
         graph = materialize(owner, "shared name", 1)
         run_id = run_of(owner, "shared name", graph=graph).run_id
-        call(owner, "significant", in_sql.crowd(40, 2), simulations=19)
         owned = in_sql.stored(owner)
-        assert all(owned.values())
         assert not any(in_sql.stored(other).values())
         for function, *arguments in (
             ("participants", run_id, ["A", "B"]),
@@ -154,3 +165,110 @@ def test_a_read_only_transaction(sql):
         with refused("cannot store the result", "25006"):
             call(sql, function, *arguments)
     assert indexes(sql, PAIR, 1, save=False) == {"AB": 1}
+
+
+@pytest.fixture
+def two_roles(sql, new_role):
+    """An owner with a row in every table, and another role. Both use `sql`, by SET ROLE."""
+    owner, other = new_role(), new_role()
+    sql.execute(f"SET ROLE {owner}")
+    call(sql, "load", "mine", f"SELECT *, 's' AS sample FROM ({in_sql.patchy()}) t")
+    graph = materialize(sql, "mine", 0.1)
+    runs = [run_of(sql, "mine", graph=graph).run_id]
+    for function, options in (
+        ("significant", {"simulations": 19, "alpha": 0.5}),
+        ("multilevel", in_sql.LOCAL),
+    ):
+        call(sql, function, "mine", **options)
+        runs.append(in_sql.last_run(sql).run_id)
+    return owner, other, graph, runs
+
+
+def test_sharing_lets_a_role_read_every_table_and_change_none(sql, two_roles):
+    owner, other, graph, runs = two_roles
+    tables = "SELECT array_agg(tablename::text) FROM pg_tables WHERE schemaname = 'colomine'"
+    assert set(value(sql, tables)) == {*in_sql.TABLES, "alembic_version"}
+    owned = in_sql.stored(sql)
+    assert all(owned.values())
+    rows = {t: value(sql, f"SELECT t::text FROM colomine.{t} t LIMIT 1") for t in in_sql.TABLES}
+    things = [("dataset", "mine"), ("graph", graph), *(("run", run_id) for run_id in runs)]
+    with refused("cannot share"):
+        call(sql, "share_graph", graph, "no such role")
+    for reader, is_shared in ((other, True), (other, False), ("colomine_user", True)):
+        with sql.transaction(force_rollback=True):
+            for kind, key in things:
+                call(sql, f"share_{kind}", key, reader)
+                call(sql, f"share_{kind}", key, reader, shared=is_shared)
+            sql.execute(f"SET LOCAL ROLE {other}")
+            assert in_sql.stored(sql) == (owned if is_shared else dict.fromkeys(owned, 0))
+            for table, row in rows.items():
+                assert_unchangeable(sql, table, row)
+            for kind, key in things:
+                with refused("there is no"), sql.transaction():
+                    call(sql, f"share_{kind}", key, other)
+            if is_shared:
+                with refused("belongs to"), sql.transaction():
+                    call(sql, "participants", runs[0], ["0", "1"])
+                own_run = run_of(sql, f"{owner}/mine", graph=graph).run_id
+                assert call(sql, "participants", own_run, ["0", "1"])
+            else:
+                with refused("neither a dataset"), sql.transaction():
+                    mine(sql, f"{owner}/mine", 0.1)
+
+
+def assert_unchangeable(sql, table, row):
+    names = [column.name for column in sql.execute(f"TABLE colomine.{table} LIMIT 0").description]
+    columns = ", ".join(name for name in names if name != names[0] or name != f"{table}_id")
+    copy = f"SELECT {columns} FROM (SELECT (%s::colomine.{table}).*) AS t"
+    assert sql.execute(f"DELETE FROM colomine.{table}").rowcount == 0
+    assert sql.execute(f"UPDATE colomine.{table} SET {names[1]} = {names[1]}").rowcount == 0
+    with refused("row-level security", "42501"), sql.transaction():
+        sql.execute(f"INSERT INTO colomine.{table} ({columns}) {copy}", [row])
+    with refused("permission denied", "42501"), sql.transaction():
+        sql.execute(f"TRUNCATE colomine.{table} CASCADE")
+
+
+def test_a_role_cannot_give_away_or_renumber_its_rows(sql, two_roles):
+    for table in ("dataset", "graph", "run"):
+        for statement, cause in (
+            (f"UPDATE colomine.{table} SET owner = 'postgres'", "row-level security"),
+            (f"UPDATE colomine.{table} SET {table}_id = DEFAULT", "permission denied"),
+            (
+                f"INSERT INTO colomine.{table} ({table}_id) OVERRIDING SYSTEM VALUE VALUES (999)",
+                "permission denied",
+            ),
+        ):
+            with refused(cause, "42501"):
+                sql.execute(statement)
+
+
+def test_edited_rows_are_refused(sql, two_roles):
+    _, _, graph, (on_graph, significant, multilevel) = two_roles
+    packs = "count = -1", "count = 10 ^ 15", "length = 3", "length = NULL", "length = 99"
+    packs += "ewkb = ewkb || ewkb", "ids = ids || ids", "ids = NULL"
+    options = '{"k": -1}', '{"distance": "NaN"}', '{"neighborhood": 1}', '{"k": 1e30}', "[]"
+    edits = [
+        *((f"instance_pack SET {change}", on_graph, "edited") for change in packs),
+        *((f"run SET options = options || '{new}'", multilevel, "edited") for new in options),
+        *((f"graph SET options = options || '{new}'", on_graph, "edited") for new in options),
+        ("run SET options = '{}'", on_graph, "distance is missing"),
+        ("run SET analysis = 'load'", on_graph, "edited"),
+        ("pattern SET distance = 'NaN'", significant, "distance cannot be"),
+        ("neighbor SET b = b + 10 ^ 12", on_graph, "ids that the source does not have"),
+        ("graph SET pairs = -1", on_graph, "edited"),
+    ]
+    for edit, run_id, cause in edits:
+        with refused(cause), sql.transaction():
+            sql.execute(f"UPDATE colomine.{edit}")
+            call(sql, "participants", run_id, ["0", "1"])
+    assert mine(sql, "mine", graph=graph, min_pi=0)
+
+
+def test_the_entry_point_runs_analyses_only(sql):
+    for name, arguments, cause in (
+        ("backend", "{}", "no function"),
+        ("mine", "3", "not an object"),
+        ("mine", '{"path": "x"}', "no option"),
+    ):
+        with pytest.raises(psycopg.errors.InvalidParameterValue, match=cause):
+            call(sql, "call_engine", name, arguments)

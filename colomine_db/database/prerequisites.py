@@ -10,7 +10,7 @@ OLDEST_POSTGIS = (3, 3)
 
 # Both read the catalog only, so that any role may ask.
 INSTALLED_VERSION = """
-    SELECT substring(obj_description(oid, 'pg_proc') FROM 'Version (\\S+)') FROM pg_proc
+    SELECT substring(obj_description(oid, 'pg_proc') FROM 'Version ([^ ]+)') FROM pg_proc
     WHERE pronamespace = to_regnamespace('colomine') AND proname = 'call_engine'"""
 HAS_ENGINE = """
     SELECT EXISTS (

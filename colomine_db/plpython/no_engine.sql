@@ -3,7 +3,7 @@ RETURNS SETOF json LANGUAGE plpgsql AS $$
 BEGIN
     RAISE feature_not_supported USING
         MESSAGE = format('colomine.%s cannot run in this server, which has no engine', function_name),
-        DETAIL = 'The engine needs plpython3u and a superuser, which hosted servers do not offer.',
+        DETAIL = 'The engine needs PL/Python and a superuser, which hosted servers do not offer.',
         HINT = format(
             'Call %s from the Python client, or use the command line, with this connection string. '
             'Both compute on your machine, and store the result here for SQL to read.',

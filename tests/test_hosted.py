@@ -1,0 +1,116 @@
+"""Without PL/Python, the client computes and stores what the server would have."""
+
+import os
+import signal
+
+import numba
+import psycopg
+import pytest
+from psycopg.conninfo import make_conninfo
+
+from colomine_db import Colomine, embedded, signatures
+from colomine_db.analyses import mine as mine_analysis
+from colomine_db.calls.caller import Caller
+from colomine_db.calls.transaction import Listener
+from tests import in_sql
+from tests.hosted import hosted_database
+from tests.in_sql import LOCAL, PAIR, crowd, refused
+from tests.scenes import scatter
+
+SCENE = scatter(0, 150, 3, 30, ("one", "two")) + [
+    instance._replace(id=1000 + instance.id) for instance in scatter(1, 90, 3, 9, ("one",))
+]
+PLANE = in_sql.select(SCENE)
+DEGREES = in_sql.select(SCENE, "ST_Point(25 + x / 100, 60 + y / 100, 4326)", ids=False)
+SHAPES = in_sql.select(SCENE, "ST_Expand(ST_Point(x, y), 0.03)")
+FEW = {"simulations": 19, "alpha": 0.5, "correction": "none", "max_size": 3}
+CALLS = [
+    ("load", PLANE, {"name": "plane"}),
+    ("load", DEGREES, {"name": "degrees"}),
+    ("materialize", "plane", {"distance": 0.2}),
+    ("materialize", "degrees", {"neighborhood": "delaunay"}),
+    ("mine", "plane", {"graph": 1, "min_pi": 0}),
+    ("mine", "degrees", {"distance": 200}),
+    ("mine", SHAPES, {"distance": 0.2}),
+    ("mine", "plane", {"neighborhood": "knn"}),
+    ("mine", "degrees", {"neighborhood": "natural"}),
+    ("significant", "plane", FEW | {"null_model": "permutation"}),
+    ("significant", "plane", FEW),
+    ("significant", DEGREES, FEW | {"null_model": "cluster"}),
+    ("simulate", "plane", {}),
+    ("simulate", "degrees", {"null_model": "poisson"}),
+    ("multilevel", "plane", LOCAL | {"simulations": 3}),
+    ("multilevel", "degrees", LOCAL),
+]
+
+
+@pytest.fixture(scope="module")
+def hosted():
+    with hosted_database(embedded.start()) as dsn:
+        yield make_conninfo(dsn, options="-c extra_float_digits=0")
+
+
+def everything(dsn):
+    """Return what each call gives, and then what each table holds."""
+    caller, found = Caller(dsn, Listener(lambda notice: None)), {}
+    for nth, (name, source, options) in enumerate(CALLS):
+        result = caller.analyse(signatures.SIGNATURES[name], source, options)
+        found[nth, name] = list(map(tuple, result.rows))
+        if name == "mine":
+            pattern = {"run_id": result.run_id, "features": ["f000", "f001"]}
+            for signature in (signatures.PARTICIPANTS, signatures.ROW_INSTANCES):
+                found[nth, signature.name] = list(map(tuple, caller.call(signature, pattern)))
+    with caller.begin() as transaction:
+        for table in sorted(set(in_sql.TABLES) - {"instance_pack"}):
+            row = "(to_jsonb(t) - '{owner, created_at, timings}'::text[])::text"
+            found[table] = transaction.rows(f"SELECT {row} FROM colomine.{table} t ORDER BY t")
+    caller.close()
+    return found
+
+
+def test_client_and_server_give_and_store_the_same_rows(hosted, fresh_dsn):
+    in_client, in_server = everything(hosted), everything(fresh_dsn)
+    assert {name for name, *_ in CALLS} | {"participants", "row_instances"} == set(
+        signatures.SIGNATURES
+    )
+    assert [key for key, rows in in_server.items() if not rows] == []
+    assert [key for key, rows in in_server.items() if rows != in_client[key]] == []
+
+
+def test_a_sql_call_says_how_to_get_the_result(hosted):
+    with psycopg.connect(hosted) as sql, refused("no engine", "0A000", hint="Python client"):
+        in_sql.mine(sql, PAIR, 1)
+
+
+def test_ctrl_c_stops_a_kernel_that_reports_progress(hosted):
+    def interrupt(progress):
+        if progress.stage.startswith("counting patterns") and progress.total:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with Colomine(hosted, on_progress=interrupt) as db:
+            before = len(db.runs())
+            with pytest.raises(KeyboardInterrupt):
+                db.mine(crowd(3000, 3), 1.2, algorithm="joinless")
+            assert len(db.runs()) == before
+            assert db.load("after", PAIR) == 2
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def test_compiling_is_announced_and_only_then(hosted, monkeypatch):
+    notices, run = [], mine_analysis.run
+
+    def compiling(*arguments):
+        numba.njit(lambda: 0)()
+        return run(*arguments)
+
+    with Colomine(hosted, on_notice=notices.append) as db:
+        db.mine(PAIR, 1, save=False)
+        notices.clear()
+        db.mine(PAIR, 1, save=False)
+        assert notices == []
+        monkeypatch.setattr(mine_analysis, "run", compiling)
+        db.mine(PAIR, 1, save=False)
+    assert ["about a minute" in notice for notice in notices] == [True]
