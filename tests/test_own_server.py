@@ -20,7 +20,7 @@ from colomine_db.embedded.home import find_home
 from colomine_db.embedded.release import release_path
 from tests import in_sql
 from tests.hosted import hosted_database, install_in
-from tests.in_sql import PAIR, call, crowd, indexes, refused, stacked, value
+from tests.in_sql import PAIR, call, indexes, refused, stacked, value
 
 
 class Server:
@@ -118,15 +118,15 @@ def test_a_kill_loses_no_finished_run_and_leaves_no_partial_one(server, victim):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
 def test_a_run_under_a_memory_cap_is_refused(server):
     with server.connect() as sql, server.connect() as bystander:
-        assert indexes(sql, PAIR, neighborhood="knn")
+        assert indexes(sql, PAIR, neighborhood="delaunay")
         cap = psutil.Process(sql.info.backend_pid).memory_info().vms + 300 * 2**20
         limit = f"import resource; resource.setrlimit(resource.RLIMIT_AS, ({cap}, {cap}))"
         sql.execute(f"DO LANGUAGE plpython3u '{limit}'")
-        greedy = {"source": crowd(20_000, 2), "neighborhood": "knn", "k": 19_000}
+        greedy = {"source": stacked(20_000), "neighborhood": "delaunay"}
         with refused("would not fit", "54000", detail=f"limit is {cap // 4 / 2**20:,.1f} MB"):
-            call(sql, "mine", **greedy)
+            call(sql, "materialize", **greedy)
         sql.execute("SET colomine.max_memory = '1TB'")
         with refused("out of memory", "54000", hint="Lower colomine.max_memory"):
-            call(sql, "mine", **greedy)
+            call(sql, "materialize", **greedy)
         assert indexes(sql, PAIR, 1) == {"AB": 1}
         assert value(bystander, "SELECT 1") == 1

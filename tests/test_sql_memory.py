@@ -13,11 +13,11 @@ from colomine_db.database import admission, settings
 from tests.conftest import installed_database
 from tests.in_sql import PAIR, call, crowd, indexes, notices_of, refused, value
 
-LIMIT = 24  # megabytes
+LIMIT = 16  # megabytes
 # Its rows take over half of the limit.
-LARGE = crowd(60_000, 3)
+LARGE = crowd(36_000, 3)
 MIXED = [
-    ("mine", LARGE, {"distance": 0.002, "min_pi": 0}),
+    ("mine", LARGE, {"distance": 0.006, "min_pi": 0}),
     ("significant", crowd(90, 2), {"simulations": 19, "alpha": 0.5, "null_model": "poisson"}),
     ("multilevel", crowd(200, 2), {"screen": False}),
     ("simulate", crowd(90, 2), {}),
