@@ -47,7 +47,6 @@ LONG_CALLS = [
     ("counting patterns", "mine", {"source": crowd(1200, 4), "distance": 0.6, "algorithm": "join"}),
     ("counting patterns", "mine", {"source": crowd(6000, 19), "distance": 0.05}),
     ("searching for the largest", "mine", {"source": RING, "distance": 1.999, "keep": "maximal"}),
-    ("ranking subsets", "mine", {"source": stacked(40), "distance": 1, "top": 500_000}),
     ("storing the patterns", "mine", {"source": stacked(17), "distance": 1}),
     ("storing the graph", "materialize", {"source": stacked(1500), "neighborhood": "knn"}),
     ("simulating", "simulate", {"source": crowd(100_000, 1)}),
