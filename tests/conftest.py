@@ -16,6 +16,7 @@ from benchmarks.kernel_cache import choose_kernel_cache
 from colomine_db import embedded
 from colomine_db.embedded.home import create_home, find_home
 from tests import debian
+from tests.hosted import IS_HOSTED, hosted_database
 
 PROJECT = Path(__file__).parents[1]
 # Under root, the server's account cannot reach root's own cache folder.
@@ -93,7 +94,7 @@ def installed_database() -> Iterator[str]:
 @pytest.fixture(scope="session")
 def dsn() -> Iterator[str]:
     """The URI of a database with Colomine installed, which the tests share."""
-    with installed_database() as uri:
+    with hosted_database(embedded.start()) if IS_HOSTED else installed_database() as uri:
         yield uri
 
 
