@@ -379,7 +379,7 @@ def test_root_refuses_a_home_that_others_control(monkeypatch, folder):
 
 @as_root
 def test_servers_account_can_change_only_data_and_kernels(server):
-    find = ["find", server.home, "-name", "pgdata", "-prune", "-o", "!", "-type", "l", "-writable"]
+    find = ["find", server.home, "-name", "pgdata*", "-prune", "-o", "!", "-type", "l", "-writable"]
     as_server = server_account().process_options()
     found = subprocess.run([*find, "-print"], cwd="/", capture_output=True, text=True, **as_server)
     writable = found.stdout.splitlines()

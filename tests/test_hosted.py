@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 
 import numba
 import psycopg
@@ -39,7 +40,7 @@ CALLS = [
     ("significant", DEGREES, FEW | {"null_model": "cluster"}),
     ("simulate", "plane", {}),
     ("simulate", "degrees", {"null_model": "poisson"}),
-    ("multilevel", "plane", LOCAL | {"simulations": 3}),
+    ("multilevel", "plane", LOCAL | {"simulations": 19}),
     ("multilevel", "degrees", LOCAL),
 ]
 
@@ -100,17 +101,37 @@ def test_ctrl_c_stops_a_kernel_that_reports_progress(hosted):
 
 
 def test_compiling_is_announced_and_only_then(hosted, monkeypatch):
-    notices, run = [], mine_analysis.run
+    notices, run, announced = [], mine_analysis.run, threading.Event()
+
+    def hear(notice):
+        notices.append(notice)
+        announced.set()
 
     def compiling(*arguments):
         numba.njit(lambda: 0)()
+        announced.wait(30)  # as a real compilation would keep it waiting
         return run(*arguments)
 
-    with Colomine(hosted, on_notice=notices.append) as db:
+    with Colomine(hosted, on_notice=hear) as db:
         db.mine(PAIR, 1, save=False)
         notices.clear()
+        announced.clear()
         db.mine(PAIR, 1, save=False)
         assert notices == []
         monkeypatch.setattr(mine_analysis, "run", compiling)
         db.mine(PAIR, 1, save=False)
     assert ["about a minute" in notice for notice in notices] == [True]
+
+
+def test_the_client_goes_on_after_a_projection_fails_between_the_data(hosted):
+    """Points on the two halves of an interrupted projection have only a gap between them."""
+    torn = """
+        SELECT i AS feature, ST_Transform(ST_Point(x, -60, 4326), 54052) AS geom
+        FROM unnest(ARRAY[-21, -19]) WITH ORDINALITY AS given (x, i)"""
+    with Colomine(hosted) as db, db.engine.connect() as connection:
+        postgis = "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'postgis'"
+        connection.exec_driver_sql(
+            f"SET search_path = {connection.exec_driver_sql(postgis).scalar()}"
+        )
+        (pattern,) = Colomine(connection).mine(torn, 111_596, save=False).patterns
+    assert pattern.pi == 1

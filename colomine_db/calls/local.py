@@ -1,7 +1,8 @@
 """Runs an analysis in this process, for a server without PL/Python. It stores the same rows."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import psycopg
@@ -28,8 +29,19 @@ class ClientConnection(Supervised):
         self._compilations = compilations
         self._has_warned = False
 
+    @contextmanager
+    def recoverable(self) -> Iterator[None]:
+        self.rows("SAVEPOINT colomine_attempt")
+        try:
+            yield
+        except Exception:
+            self.rows("ROLLBACK TO colomine_attempt")
+            self.rows("RELEASE colomine_attempt")
+            raise
+        self.rows("RELEASE colomine_attempt")
+
     def _execute(self, statement: str, parameters: tuple[object, ...]) -> list[Row]:
-        """Type the parameters as PL/Python does. No analysis goes on after a failed statement."""
+        """Type the parameters as PL/Python does."""
         if parameters:
             types = list(map(sql_type, parameters))
             statement = _PARAMETER.sub(lambda n: f"({n[0]}::{types[int(n[1]) - 1]})", statement)

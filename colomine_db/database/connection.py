@@ -46,6 +46,11 @@ class Connection(ABC):
     @abstractmethod
     def notice(self, message: str, hint: str | None = None) -> None: ...
 
+    @contextmanager
+    def recoverable(self) -> Iterator[None]:
+        """Let the transaction go on if a statement in the block fails, as it does in a server."""
+        yield
+
     def value(self, statement: str, *parameters: object) -> Any:
         """Return the first column of the first row, or None if there is no row."""
         rows = self.rows(statement, *parameters)

@@ -91,7 +91,8 @@ def _is_true_to_scale(connection: Connection, xy: Array, srid: int, scale: float
     steps = np.column_stack([np.cos(angles), np.sin(angles)]) * 10 / scale
     segments = np.stack([probes[:, None] + 0 * steps, probes[:, None] + steps], axis=2)
     try:
-        ends = geodesy.geocentric(_to_degrees(connection, segments.reshape(-1, 2), srid))
+        with connection.recoverable():
+            ends = geodesy.geocentric(_to_degrees(connection, segments.reshape(-1, 2), srid))
     except InputError:  # a probe fell in a gap of the projection; the data themselves may not
         return False
     lengths = metric.distances(ends, np.arange(len(ends)).reshape(-1, 2))

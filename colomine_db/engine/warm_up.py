@@ -49,7 +49,7 @@ def _test_significance(instances: Instances, runtime: Runtime) -> None:
 
 
 def _find_regions(instances: Instances, runtime: Runtime) -> None:
-    sites, rule = map_sites(instances, runtime), RegionRule(2.0, 0.0, 1, "median")
+    sites, rule = map_sites(instances, runtime), RegionRule(2.0, 0.0, 1, "adaptive")
     find_levels(instances, sites, [0, 1], Rebuilder("connected"), rule, Growth(2, 1), runtime)
 
 
