@@ -126,12 +126,12 @@ def test_compiling_is_announced_and_only_then(hosted, monkeypatch):
 def test_the_client_goes_on_after_a_projection_fails_between_the_data(hosted):
     """Points on the two halves of an interrupted projection have only a gap between them."""
     torn = """
-        SELECT i AS feature, ST_Transform(ST_Point(x, -60, 4326), 54052) AS geom
-        FROM unnest(ARRAY[-21, -19]) WITH ORDINALITY AS given (x, i)"""
+        SELECT x > -20 AS feature, ST_Transform(ST_Point(x, -60, 4326), 54052) AS geom
+        FROM unnest(ARRAY[-25, -21, -19]) AS x"""
     with Colomine(hosted) as db, db.engine.connect() as connection:
         postgis = "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'postgis'"
         connection.exec_driver_sql(
             f"SET search_path = {connection.exec_driver_sql(postgis).scalar()}"
         )
         (pattern,) = Colomine(connection).mine(torn, 111_596, save=False).patterns
-    assert pattern.pi == 1
+    assert pattern.ratios == [0.5, 1]
