@@ -313,3 +313,31 @@ def test_members_change_only_their_own_rows(role, installed):
         for statement in ("TRUNCATE colomine.instance", "DELETE FROM colomine.alembic_version"):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
                 member.execute(statement)
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "CREATE SCHEMA colomine AUTHORIZATION {role}",
+        "CREATE SCHEMA colomine; CREATE TABLE colomine.t(); ALTER TABLE colomine.t OWNER TO {role}",
+    ],
+)
+def test_superuser_refuses_a_schema_that_an_ordinary_role_could_change(role, empty, setup):
+    empty.execute(setup.format(role=role))
+    assert f"belongs to the role {role}" in empty.refusal()
+
+
+def test_default_privileges_let_no_role_past_row_level_security(role, empty):
+    empty.execute(f"ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO {role}")
+    empty.execute(f"ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO {role}")
+    empty.apply()
+    rights = f"has_table_privilege('{role}', 'colomine.run', 'TRUNCATE, TRIGGER, INSERT, UPDATE')"
+    assert not empty.value(
+        f"SELECT {rights} OR has_schema_privilege('{role}', 'colomine', 'CREATE')"
+    )
+
+
+def test_a_dataset_cannot_take_the_name_of_a_shared_one(installed):
+    installed.execute("SELECT colomine.load('shops', %s)", [PAIR])
+    with refused("names a shared dataset"):
+        installed.execute("SELECT colomine.load(current_user || '/shops', %s)", [PAIR])

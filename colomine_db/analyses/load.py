@@ -41,6 +41,10 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
 def _check_name(connection: Connection, name: str, replace: bool) -> None:
     if len(name) > _LONGEST_NAME:
         raise InputError("name is too long", hint=f"Give at most {_LONGEST_NAME} characters.")
+    if connection.value(
+        "SELECT count(*) FROM colomine.dataset WHERE owner || '/' || name = $1", name
+    ):
+        raise InputError(f"{name!r} names a shared dataset", hint="Choose another name.")
     # Two loads of one name take turns, so that the second sees the first's dataset.
     connection.rows("SELECT pg_advisory_xact_lock(hashtext(current_user), hashtext($1))", name)
     if not replace and queries.find_dataset(connection, name) is not None:

@@ -95,10 +95,10 @@ def check_distance(source: Source, distance: float | None) -> None:
     if distance is None or source.diagonal == 0 or distance <= source.diagonal * metric.TIE_FACTOR:
         return
     if source.frame.unit == "metre":
-        detail = f"The data span {source.diagonal:g} metres."
+        detail = f"The data span {source.diagonal:.8g} metres."
         hint = "Give distance in metres, whatever the unit of the coordinates."
     else:
-        detail = f"The data span {source.diagonal:g} units and have no SRID."
+        detail = f"The data span {source.diagonal:.8g} units and have no SRID."
         hint = "If they are longitudes and latitudes, set SRID 4326; distances are then in metres."
     message = f"distance {distance:g} is longer than the data's diagonal"
     raise InputError(message, detail=detail, hint=hint)

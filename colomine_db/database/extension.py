@@ -67,7 +67,7 @@ def write_extension(engine: Engine, folder: Path, engine_path: Path | None = Non
 
 def extension_files(engine_path: Path) -> dict[str, str]:
     """Return the control file and the script, by name."""
-    parts = [_tables(), *scripts.plain_sql(_POSTGIS)]
+    parts = [scripts.OWNERSHIP_CHECK, _tables(), *scripts.plain_sql(_POSTGIS)]
     for signature in SIGNATURES.values():
         if signature.columns:
             columns = ", ".join(scripts.row_columns(signature, _POSTGIS).values())

@@ -21,7 +21,8 @@ from colomine_db.version import __version__
 _INSTALL_LOCK = int.from_bytes(b"colomine")
 _REMEDIES: dict[type, str] = {
     DependentObjectsStillExist: "Drop those objects, or move them, and try again.",
-    InsufficientPrivilege: "Use the role that installed Colomine, or one with the right above.",
+    InsufficientPrivilege: "Use the role that installed Colomine, or have an administrator do "
+    "the step above.",
 }
 _OTHER_REMEDY = "Check the connection string and the cause above, and retry."
 
@@ -81,9 +82,11 @@ def cause(error: DBAPIError) -> str:
 def _apply(
     engine: Engine, engine_path: Path | None, with_engine: bool, must_exist: bool
 ) -> str | None:
-    with sole_transaction(engine, "install Colomine") as connection, ExitStack() as deployment:
+    action = "upgrade Colomine" if must_exist else "install Colomine"
+    with sole_transaction(engine, action) as connection, ExitStack() as deployment:
         prerequisites.require_postgresql(connection)
         prerequisites.require_postgis(connection)
+        execute(connection, scripts.OWNERSHIP_CHECK)
         require_known_revision(connection, must_exist)
         obstacle = prerequisites.engine_obstacle(connection) if with_engine else "as you asked"
         postgis_schema = create_extensions(connection, with_python=not obstacle)

@@ -43,6 +43,8 @@ def require_postgis(connection: Connection) -> str:
         raise ColomineError(
             f"PostGIS {version} is too old", hint=f"Update it to {oldest} or later."
         )
+    if not connection.scalar(text("SELECT count(*) FROM pg_extension WHERE extname = 'postgis'")):
+        return f"version {version}, not yet created here: that may take an administrator"
     return f"version {version}"
 
 

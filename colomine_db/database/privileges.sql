@@ -1,5 +1,28 @@
 REVOKE EXECUTE ON ALL ROUTINES IN SCHEMA colomine FROM PUBLIC;
 
+-- Default privileges may have given out rights that row-level security does not restrain.
+DO $$
+DECLARE
+    target text;
+    rights text;
+    holder text;
+BEGIN
+    FOR target, rights, holder IN
+        SELECT DISTINCT objects.target, objects.rights,
+               CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+        FROM (
+            SELECT oid::regclass::text, relacl, relowner,
+                   CASE relkind WHEN 'S' THEN 'UPDATE' ELSE 'INSERT, UPDATE, DELETE, TRUNCATE, TRIGGER' END
+            FROM pg_class WHERE relnamespace = 'colomine'::regnamespace
+            UNION ALL
+            SELECT 'SCHEMA colomine', nspacl, nspowner, 'CREATE' FROM pg_namespace WHERE nspname = 'colomine'
+        ) AS objects (target, acl, owner, rights), aclexplode(acl)
+        WHERE grantee <> owner
+    LOOP
+        EXECUTE format('REVOKE %s ON %s FROM %s CASCADE', rights, target, holder);
+    END LOOP;
+END $$;
+
 DO $$
 DECLARE
     parent regclass;

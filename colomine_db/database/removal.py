@@ -36,11 +36,11 @@ def uninstall(engine: Engine, drop_data: bool = False) -> None:
     with sole_transaction(engine, "uninstall Colomine") as connection:
         require_known_revision(connection, must_exist=True)
         execute(connection, "SET LOCAL search_path = pg_catalog, pg_temp")
-        _drop(connection, "FUNCTION", list(connection.scalars(_FUNCTIONS)))
+        _drop(connection, "ROUTINE", list(connection.scalars(_FUNCTIONS)))
         _drop(connection, "TYPE", _named(connection, "c", [f"{name}_row" for name in SIGNATURES]))
         if drop_data:
             _drop(connection, "TABLE", _named(connection, "r", _TABLES))
-            _drop(connection, "FUNCTION", list(connection.scalars(_FUNCTIONS)))
+            _drop(connection, "ROUTINE", list(connection.scalars(_FUNCTIONS)))
             execute(connection, "DROP SCHEMA colomine")
 
 

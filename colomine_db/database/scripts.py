@@ -10,6 +10,7 @@ from colomine_db.options import Option
 from colomine_db.signatures import Signature
 from colomine_db.version import __version__
 
+OWNERSHIP_CHECK = (PACKAGE / "database" / "ownership.sql").read_text(encoding="utf-8")
 POSTGIS_SCHEMA = "@extschema:postgis@"
 
 

@@ -41,9 +41,6 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     ORDER BY name, precedence DESC, line DESC
 $$;
 
--- For when a superuser adds the engine to an ordinary role's install.
-ALTER FUNCTION colomine.administered_settings OWNER TO CURRENT_USER;
-
 COMMENT ON FUNCTION colomine.administered_settings IS
 'Internal. The limits set where only an administrator can: files, ALTER DATABASE and ALTER ROLE.';
 
