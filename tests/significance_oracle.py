@@ -57,27 +57,33 @@ def judge(indexes, tested, smallest, signs, correction):
     least = [[min(c[s][0] for c in pattern) for s in range(tested)] for pattern in z]
     scores = [[max(sign * value for sign in signs) for value in row] for row in least]
     bests = [max(row) for row in scores]
-    maxima = [
-        [max(sign * scale[i] for c in pattern for scale in c for sign in signs) for pattern in z]
-        for i in range(1, draws)
-    ]
+
+    def maxima_over(scales):
+        return [
+            [max(sign * s[i] for c in own for s in c[scales] for sign in signs) for own in z]
+            for i in range(1, draws)
+        ]
 
     def raw(pattern, scale):
         sign = max(signs, key=lambda sign: sign * least[pattern][scale])
         rows = [comparison[scale] for comparison in indexes[pattern]]
         return max(1 + sum(sign * v >= sign * row[0] for v in row[1:]) for row in rows) / draws
 
-    def rate(t):
+    def rate(t, maxima):
         by_chance = (1 + sum(value >= t for row in maxima for value in row)) / draws
         return by_chance / max(1, sum(best >= t for best in bests))
 
-    def corrected(t):
+    def corrected(t, own_z):
+        segregates = signs == [-1] or (own_z < 0 and -1 in signs)
+        maxima = maxima_over(slice(None if segregates else tested))
         if correction == "familywise":
             return (1 + sum(max(row) >= t for row in maxima)) / draws
-        return min(1, rate(t), *(rate(best) for best in bests if best < t))
+        return min(1, rate(t, maxima), *(rate(best, maxima) for best in bests if best < t))
 
     raw_p = [[raw(pattern, scale) for scale in range(tested)] for pattern in range(len(z))]
-    p = raw_p if correction == "none" else [[corrected(t) for t in row] for row in scores]
+    if correction == "none":
+        return least, raw_p, raw_p
+    p = [list(map(corrected, row, own)) for row, own in zip(scores, least, strict=True)]
     return least, raw_p, p
 
 

@@ -29,30 +29,39 @@ def weigh_evidence(
 ) -> Evidence:
     """Judge `indexes[pattern, comparison, replicate, scale]`, whose replicate 0 is the observed.
 
-    Scales past the first `tested` count for the replicates' maxima only.
+    Scales past the first `tested` count only for the maxima that judge segregation.
     `smallest` holds each pattern's least feature count.
     """
     step = max(1, _VALUES_AT_ONCE // indexes[0].size)
     parts = [
-        _standardize(indexes[first : first + step], smallest[first : first + step], signs)
+        _standardize(indexes[first : first + step], tested, smallest[first : first + step], signs)
         for first in range(0, len(indexes), step)
     ]
     maxima, *columns = (np.concatenate(column) for column in zip(*parts, strict=True))
     columns = [column[:, :tested] for column in columns]
     z, sign, raw_p = columns[-3:]
-    p = raw_p if correction == "none" else _CORRECTIONS[correction](z * sign, maxima)
+    p = raw_p
+    if correction != "none":
+        own, guarded = (_CORRECTIONS[correction](z * sign, maxima[:, :, nth]) for nth in (0, 1))
+        p = np.where(sign < 0, guarded, own)
     return Evidence(*columns, p=p)  # type: ignore[misc]
 
 
-def _standardize(indexes: Array, smallest: Array, signs: list[int]) -> tuple[Array, ...]:
-    """Return each replicate's greatest score per pattern, then the fields of `Evidence` but p."""
+def _standardize(
+    indexes: Array, tested: int, smallest: Array, signs: list[int]
+) -> tuple[Array, ...]:
+    """Return each replicate's greatest score per pattern, then the fields of `Evidence` but p.
+
+    The greatest comes twice: over the tested scales, and over all.
+    """
     # The floor keeps one participant more or less from counting as many deviations.
     floor = 1 / smallest[:, None, None, None] ** 2
     # Centring on the observed first makes z exactly 0 where every replicate equals it.
     excess = indexes - indexes[:, :, :1]
     z = excess - excess.mean(axis=2, keepdims=True)
     z /= np.sqrt(excess.var(axis=2, keepdims=True) + floor)
-    maxima = np.max([(sign * z[:, :, 1:]).max(axis=(1, 3)) for sign in signs], axis=0)
+    by_scale = np.max([(sign * z[:, :, 1:]).max(axis=1) for sign in signs], axis=0)
+    maxima = np.dstack([by_scale[..., :tested].max(axis=2), by_scale.max(axis=2)])
     comparison = z[:, :, 0].argmin(axis=1)
     least = z[:, :, 0].min(axis=1)
     sign = np.where(least < 0, min(signs), max(signs))
