@@ -33,6 +33,7 @@ RING = """SELECT n AS feature, ST_Point(cosd(6 * n), sind(6 * n)) AS geom
     FROM generate_series(1, 60) AS n"""
 ENDLESS_KERNEL = {"source": crowd(3000, 3), "distance": 1.2, "algorithm": "joinless"}
 MANY_TRIPLES = {"source": crowd(3000, 3), "null_model": "poisson", "simulations": 499}
+ABORT_AT_EXIT = "import ctypes; c = ctypes.CDLL(None); c['__cxa_atexit'](c.abort, None, None)"
 UNSCREENED = {"screen": False, "exhaustive": True}
 
 # Each would go on for many seconds after its stage has begun.
@@ -105,6 +106,8 @@ def test_statement_timeout(dsn):
 def test_terminating_a_backend_in_a_kernel_spares_the_others(dsn, sql):
     before, ended = in_sql.stored(sql), []
     with psycopg.connect(dsn, autocommit=True) as doomed:
+        # LLVM's destructors crash a thread that uses it now and then. This one always crashes.
+        doomed.execute(f"DO $${ABORT_AT_EXIT}$$ LANGUAGE plpython3u")
         # With a timeout, it waits for the process to end. A crash would then end ours too.
         end = f"SELECT pg_terminate_backend({doomed.info.backend_pid}, 60000)"
         at_stage(doomed, "counting patterns", lambda: ended.append(value(sql, end)))

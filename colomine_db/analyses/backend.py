@@ -9,6 +9,7 @@ from typing import Any
 from colomine_db.analyses import hosting
 from colomine_db.database import admission
 from colomine_db.database.plpython import ServerConnection
+from colomine_db.database.process_exit import guard_exit
 from colomine_db.database.settings import read_settings
 from colomine_db.errors import ColomineError, InputError
 from colomine_db.signatures import SIGNATURES
@@ -18,6 +19,7 @@ _BYTES_WORTH_RETURNING = 2**27
 
 def call(plpy: Any, name: str, arguments: str) -> list[str]:
     """Run one of `SIGNATURES`, and return its result as chunks of JSON."""
+    guard_exit()
     try:
         if name not in SIGNATURES:
             raise InputError(f"there is no function {name!r}", hint="Run: colomine upgrade")
