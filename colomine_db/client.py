@@ -82,6 +82,12 @@ class Colomine:
         result = self._caller.analyse(signatures.LOAD, source, {"name": name, **given})
         return int(result.rows[0][0])
 
+    def profile(self, source: Source, **given: Any) -> "pandas.DataFrame":
+        """Describe each feature, commonest first, with the columns of SQL's `profile`."""
+        import pandas
+
+        return pandas.DataFrame(self._caller.analyse(signatures.PROFILE, source, given).rows)
+
     def materialize(self, source: Source, distance: float | None = None, **given: Any) -> int:
         """Store every pair of neighbours, and return the id to give `mine` as `graph`."""
         given["distance"] = distance

@@ -38,6 +38,25 @@ LOAD = Signature(
     "Stores a source as a named dataset, and returns the number of rows stored.",
     (options.NAME, options.SOURCE, options.REPLACE),
 )
+PROFILE = Signature(
+    "profile",
+    "Describes each feature of a source, and suggests distances to try.",
+    (options.SOURCE,),
+    {
+        "feature": "text",
+        "rows": "bigint",
+        "skipped": "bigint",
+        "causes": "jsonb",
+        "stacked": "bigint",
+        "strays": "bigint",
+        "samples": "integer",
+        "nearest": "double precision",
+        "nn_index": "double precision",
+        "spread": "text",
+        "distances": "double precision[]",
+        "unit": "text",
+    },
+)
 MATERIALIZE = Signature(
     "materialize",
     "Stores every pair of neighbours in a source, and returns the graph's id.",
@@ -186,6 +205,7 @@ SIGNATURES = {
     signature.name: signature
     for signature in (
         LOAD,
+        PROFILE,
         MATERIALIZE,
         MINE,
         SIGNIFICANT,

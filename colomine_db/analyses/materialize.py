@@ -24,7 +24,7 @@ from colomine_db.engine.runtime import Runtime
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
     require_writable(connection, "Call mine with save => false, which needs no stored graph.")
-    settle_neighborhood(connection, options)
+    settle_neighborhood(connection, options, runtime)
     query = queries.source_query(connection, options["source"])
     source = read_source(connection, query, runtime, numbered=True)
     report_skipped(connection, source)

@@ -27,7 +27,7 @@ from colomine_db.options import DEFAULT_MIN_PI
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
     require_savable(connection, options)
-    settle_neighborhood(connection, options)
+    settle_neighborhood(connection, options, runtime)
     if options["min_pi"] is None:
         options["min_pi"] = 0.0 if options["top"] else DEFAULT_MIN_PI
     with runtime.timed("read"):

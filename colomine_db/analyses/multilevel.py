@@ -35,7 +35,7 @@ _FEWEST_SIMULATIONS = 19
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
     require_savable(connection, options)
-    settle_neighborhood(connection, options)
+    settle_neighborhood(connection, options, runtime)
     _check_simulations(options)
     with runtime.timed("read"):
         source, areas = null_models.read_with_areas(connection, options, runtime)

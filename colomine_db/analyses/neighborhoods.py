@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from colomine_db.analyses.profile import suggest_distances
 from colomine_db.analyses.stored_options import graph_options
 from colomine_db.database.connection import Connection
 from colomine_db.database.graphs import read_graph
@@ -27,7 +28,7 @@ from colomine_db.options import ALGORITHM, DEFAULT_K, NEIGHBORHOOD
 ANCHOR_DISTANCE = "anchor distance"
 
 
-def settle_neighborhood(connection: Connection, options: dict[str, Any]) -> None:
+def settle_neighborhood(connection: Connection, options: dict[str, Any], runtime: Runtime) -> None:
     """Refuse options that contradict each other, and fill in those that follow from the rest."""
     if options.get("graph") is not None:
         _adopt_graph(connection, options)
@@ -42,8 +43,10 @@ def settle_neighborhood(connection: Connection, options: dict[str, Any]) -> None
     else:
         _forbid(options, "the distance neighborhood", "k")
         if options["distance"] is None:
+            source = options.get("source")
             raise InputError(
                 "distance is missing",
+                detail=source and suggest_distances(connection, source, runtime),
                 hint="Say how far apart neighbours may be, or set neighborhood to natural.",
             )
     if "shape" in options and options["shape"] is None:

@@ -36,7 +36,7 @@ def revisit(
         )
     run["options"] = run_options(run)
     _refuse_if_dropped(connection, run, run["options"].get("graph"))
-    settings = _settings(connection, run, options["features"], options.get("distance"))
+    settings = _settings(connection, run, options["features"], options.get("distance"), runtime)
     query = queries.source_query(connection, run["source"])
     source = read_source(connection, query, runtime)
     if study_area := run["options"].get("study_area"):
@@ -85,14 +85,14 @@ def _changed(run: Row, query: queries.Query) -> InputError:
 
 
 def _settings(
-    connection: Connection, run: Row, features: list[str], distance: float | None
+    connection: Connection, run: Row, features: list[str], distance: float | None, runtime: Runtime
 ) -> dict[str, Any]:
     """Return the options that say which instances are neighbours."""
     if run["analysis"] == "significant":
         distance = _best_distance(connection, run, features) if distance is None else distance
         return {"neighborhood": ANCHOR_DISTANCE, "distance": distance, "shape": "clique"}
     settings: dict[str, Any] = run["options"]
-    settle_neighborhood(connection, settings)
+    settle_neighborhood(connection, settings, runtime)
     if distance is None:
         return settings
     if settings["neighborhood"] != "distance":

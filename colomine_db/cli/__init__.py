@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from colomine_db.cli import analyses, data, installing, server
+from colomine_db.cli import analyses, data, installing, profile, server
 from colomine_db.cli.output import printable
 from colomine_db.errors import ColomineError
 from colomine_db.version import __version__
@@ -42,6 +42,7 @@ def main() -> None:
 
 
 for _command in (
+    profile.profile,
     analyses.mine,
     analyses.significant,
     analyses.multilevel,

@@ -8,7 +8,6 @@ import click
 from colomine_db.cli import flags, output
 from colomine_db.signatures import MINE, MULTILEVEL, SIGNIFICANT, SIMULATE, Signature
 
-_SOURCE_HELP = "SOURCE is a CSV file, a dataset's name, or a SELECT of feature and geom."
 _RUN_COLUMNS = ("run_id", "created_at", "analysis", "source", "options", "unit", "rows", "patterns")
 _RUNS = """
     SELECT run_id, created_at, analysis, source, options, unit, rows,
@@ -24,7 +23,7 @@ def _analysis(signature: Signature, shown: tuple[str, ...], noun: str = "pattern
     @click.command(
         signature.name,
         params=[*flags.option_flags(signature), *flags.LAYOUT, flags.FORMAT, flags.DSN],
-        help=f"{signature.summary}\n\n{_SOURCE_HELP}",
+        help=f"{signature.summary}\n\n{flags.SOURCE_HELP}",
     )
     @click.argument("source")
     def command(source: str, output_format: str, dsn: str | None, **given: Any) -> None:

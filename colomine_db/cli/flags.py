@@ -15,6 +15,7 @@ from colomine_db.signatures import Signature
 
 _TYPES = {"integer": int, "bigint": int, "double precision": float}
 
+SOURCE_HELP = "SOURCE is a file, a dataset's name, or a SELECT of feature and geom."
 DSN = click.Option(
     ["--dsn"],
     help="A libpq connection string. Default: COLOMINE_DSN, else the embedded server.",

@@ -1,5 +1,6 @@
 """A source's usable rows, measured in metres and ready for the engine."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -134,8 +135,8 @@ def report_skipped(connection: Connection, source: Source) -> None:
         connection.notice(f"skipping {describe_skipped(source.skipped)}")
 
 
-def _usable(rows: Rows) -> tuple[Array, dict[str, int]]:
-    """Return a mask of the usable rows, and count the others by the first cause that applies."""
+def skipped_by_cause(rows: Rows) -> Iterator[tuple[str, Array]]:
+    """Yield a mask for each cause that is the first to apply to some unusable rows."""
     geometries = rows.geometries
     x, y = geometries.xy.T
     causes = {
@@ -144,11 +145,19 @@ def _usable(rows: Rows) -> tuple[Array, dict[str, int]]:
         "location not finite": ~((np.abs(x) < FARTHEST) & (np.abs(y) < FARTHEST)),
         "location at (0, 0)": (x == 0) & (y == 0) & (geometries.srid != 0) & ~geometries.is_shape,
     }
-    usable, skipped = np.ones(len(x), np.bool_), {}
+    usable = np.ones(len(x), np.bool_)
     for cause, applies in causes.items():
-        if count := int(np.count_nonzero(applies & usable)):
-            skipped[cause] = count
+        if (is_skipped := applies & usable).any():
             usable &= ~applies
+            yield cause, is_skipped
+
+
+def _usable(rows: Rows) -> tuple[Array, dict[str, int]]:
+    """Return a mask of the usable rows, and count the others by cause."""
+    usable, skipped = np.ones(len(rows.feature.codes), np.bool_), {}
+    for cause, is_skipped in skipped_by_cause(rows):
+        skipped[cause] = int(np.count_nonzero(is_skipped))
+        usable &= ~is_skipped
     return usable, skipped
 
 

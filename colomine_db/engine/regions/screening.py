@@ -8,7 +8,7 @@ from colomine_db.engine.instances import Instances
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.planar.sitemap import EPSILON, SiteMap
 
-_FEWEST_SITES = 5
+FEWEST_SITES = 5
 _CRITICAL_Z = -1.645  # one-sided, at 5%
 _CRITICAL_PAIRS_Z = 2.326  # one-sided, at 1%
 
@@ -21,7 +21,7 @@ def clustered_features(instances: Instances, sites: SiteMap, features: list[int]
     def is_kept(feature: int) -> bool:
         own = np.unique(sites.site_of[instances.feature == feature])
         xy = body[own[own < len(body)]]
-        if len(xy) < _FEWEST_SITES:
+        if len(xy) < FEWEST_SITES:
             return False
         return (
             bool(size.min() <= EPSILON * size.max())
@@ -33,14 +33,22 @@ def clustered_features(instances: Instances, sites: SiteMap, features: list[int]
 
 
 def nearest_neighbor_z(xy: Array, size: Array) -> float:
-    """Standardize the mean nearest-neighbour distance against uniform points in a rectangle."""
+    observed, expected, variance = nearest_neighbor_moments(xy, size)
+    return (observed - expected) / math.sqrt(variance)
+
+
+def nearest_neighbor_moments(xy: Array, size: Array) -> tuple[float, float, float]:
+    """Return the mean nearest-neighbour distance, then its mean and variance for uniform points.
+
+    Those hold in a rectangle, with Donnelly's (1978) correction for its rim.
+    """
     from scipy.spatial import cKDTree  # slow to import
 
     n, area, perimeter = len(xy), float(size.prod()), 2 * float(size.sum())
     observed = float(cKDTree(xy).query(xy, 2)[0][:, 1].mean())
     expected = 0.5 * math.sqrt(area / n) + (0.0514 + 0.041 / math.sqrt(n)) * perimeter / n
     variance = 0.0703 * area / n**2 + 0.037 * perimeter * math.sqrt(area / n**5)
-    return (observed - expected) / math.sqrt(variance)
+    return observed, expected, variance
 
 
 def close_pairs_z(xy: Array, size: Array) -> float:

@@ -1,0 +1,46 @@
+"""The command that gives a first look at a source."""
+
+from collections import Counter
+from typing import Any
+
+import click
+
+from colomine_db.cli import flags, output
+from colomine_db.signatures import PROFILE
+
+_SHOWN = ("feature", "rows", "skipped", "stacked", "strays", "nearest", "nn_index", "spread")
+
+
+@click.command(
+    params=[*flags.LAYOUT, flags.FORMAT, flags.DSN],
+    help=f"{PROFILE.summary}\n\n{flags.SOURCE_HELP}",
+)
+@click.argument("source")
+def profile(source: str, output_format: str, dsn: str | None, **given: Any) -> None:
+    from colomine_db.cli.session import connect
+
+    with connect(dsn) as caller:
+        rows = caller.analyse(PROFILE, source, given).rows
+    if output_format != "table":
+        output.write_all(list(PROFILE.columns or ()), rows, output_format)
+        return
+    has_samples = any(row.samples > 1 for row in rows)
+    output.write_table(_SHOWN + ("samples",) * has_samples, rows, "feature", _summary(rows))
+
+
+def _summary(rows: list[Any]) -> str:
+    causes = sum((Counter(row.causes) for row in rows), Counter[str]())
+    total, stacked, strays = (
+        sum(getattr(r, n) for r in rows) for n in ("rows", "stacked", "strays")
+    )
+    lines = [f"{total:,} rows."]
+    if causes:
+        counts = ", ".join(f"{cause}: {count:,}" for cause, count in causes.items())
+        lines.append(f"Skipped: {causes.total():,} ({counts}).")
+    if stacked:
+        lines.append(f"Stacked, on one spot with another row: {stacked:,}.")
+    if strays:
+        lines.append(f"Strays, far from all the rest: {strays:,}. Check their coordinates.")
+    if distances := ", ".join(f"{distance:g}" for distance in rows[0].distances):
+        lines.append(f"Distances worth trying: {distances} ({rows[0].unit}s).")
+    return "\n".join(lines)

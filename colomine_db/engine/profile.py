@@ -1,0 +1,121 @@
+"""A first look at instances: stacks, strays, clustering, and distances worth trying."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from colomine_db.engine import metric
+from colomine_db.engine.instances import Instances
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.planar.sitemap import EPSILON
+from colomine_db.engine.projection import fits_a_plane, local_plane
+from colomine_db.engine.regions.screening import FEWEST_SITES, nearest_neighbor_moments
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.strays import split_into_bodies
+from colomine_db.options import DEFAULT_MIN_PI
+
+_BYTES_PER_INSTANCE = 300
+_COMPARED_FEATURES = 20
+_PROBES_PER_FEATURE = 2000
+_SHARES_OF_PAIRS = (0.02, 0.15, 0.5)
+_ROUND_NUMBERS = np.array([1, 1.5, 2, 3, 4, 5, 6, 8, 10])
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Per feature. The last three are NaN where it has too few sites in every sample."""
+
+    stacked: Array
+    strays: Array
+    nearest: Array  # the mean distance from a site to the nearest other of its feature
+    index: Array  # that, over what uniform points would give (Clark and Evans, 1954)
+    z: Array
+
+
+def measure_spread(instances: Instances, runtime: Runtime) -> Spread:
+    runtime.claim("profile", len(instances) * _BYTES_PER_INSTANCE, "Select fewer rows")
+    runtime.begin("measuring each feature's spread", total=len(instances))
+    count = instances.feature_count
+    stacked, strays = np.zeros((2, count), np.int64)
+    sums = np.zeros((4, count))
+    for members in instances.by_sample():
+        for nth, body in enumerate(split_into_bodies(instances.points[members])):
+            feature = instances.feature[members[body.members]]
+            np.add.at(stacked, feature[np.bincount(body.position_of)[body.position_of] > 1], 1)
+            if nth:
+                np.add.at(strays, feature, 1)
+            elif fits_a_plane(body.positions):
+                xy = local_plane(body.positions, "").project(body.positions)
+                _add_moments(xy, feature, body.position_of, sums, runtime)
+        runtime.progress.done += len(members)
+    sites, observed, expected, variance = np.where(sums[0] > 0, sums, np.nan)
+    z = (observed - expected) / np.sqrt(variance)
+    return Spread(stacked, strays, observed / sites, observed / expected, z)
+
+
+def _add_moments(
+    xy: Array, feature: Array, position_of: Array, sums: Array, runtime: Runtime
+) -> None:
+    """Add one sample's sites, and the moments of the sum of their nearest-neighbour distances."""
+    size = np.ptp(xy, axis=0)
+    if size.min() <= EPSILON * size.max():
+        return
+    keys = np.sort(feature.astype(np.int64) * len(xy) + position_of)
+    site_feature, position = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(xy))
+    codes, firsts, counts = np.unique(site_feature, return_index=True, return_counts=True)
+
+    def add(nth: int) -> None:
+        n = counts[nth]
+        own = xy[position[firsts[nth] : firsts[nth] + n]]
+        observed, expected, variance = nearest_neighbor_moments(own, size)
+        sums[:, codes[nth]] += n, n * observed, n * expected, n * n * variance
+
+    runtime.each(add, np.flatnonzero(counts >= FEWEST_SITES).tolist())
+
+
+def distances_worth_trying(instances: Instances, runtime: Runtime) -> list[float]:
+    """Return round distances at which a few, some and half of the common pairs are prevalent."""
+    runtime.begin("looking for distances worth trying")
+    diagonal = metric.diagonal(instances.points)
+    onsets = _onsets(instances, diagonal, runtime)
+    onsets = onsets[(onsets > 0) & (onsets < np.inf)]
+    if not len(onsets):
+        return []
+    distances: list[float] = []
+    for onset in np.quantile(onsets, _SHARES_OF_PAIRS, method="lower"):
+        distances.append(_rounded_up(max([onset, *(1.5 * shorter for shorter in distances)])))
+    return [distance for distance in distances if distance <= diagonal]
+
+
+def _onsets(instances: Instances, diagonal: float, runtime: Runtime) -> Array:
+    """Return, per pair of common features, about where its index reaches the default `min_pi`."""
+    common = np.argsort(-instances.totals(), kind="stable")[:_COMPARED_FEATURES]
+    trees: dict[int, Any] = {}
+    probes: dict[int, Array] = {}
+
+    def prepare(feature: int) -> None:
+        from scipy.spatial import cKDTree  # slow to import
+
+        own = instances.feature == feature
+        # One more axis sets the samples farther apart than any two points of one.
+        points = np.column_stack([instances.points[own], 4 * diagonal * instances.sample[own]])
+        points = points[np.lexsort(points.T)]
+        probes[feature] = points[:: -(-len(points) // _PROBES_PER_FEATURE)]
+        # A tree cannot split a stack, and would scan all of it for each probe.
+        trees[feature] = cKDTree(points[np.diff(points, axis=0, prepend=np.inf).any(axis=1)])
+
+    def reach(feature: int, other: int) -> float:
+        runtime.check()
+        gaps = trees[other].query(probes[feature], distance_upper_bound=2 * diagonal)[0]
+        return float(np.quantile(gaps, DEFAULT_MIN_PI, method="inverted_cdf"))
+
+    runtime.each(prepare, common.tolist())
+    return np.array([max(reach(a, b), reach(b, a)) for a in trees for b in trees if a < b])
+
+
+def _rounded_up(distance: float) -> float:
+    power = math.floor(math.log10(distance))
+    leading = _ROUND_NUMBERS[np.searchsorted(_ROUND_NUMBERS, distance / 10.0**power - EPSILON)]
+    return float(f"{leading}e{power}")
