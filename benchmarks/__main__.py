@@ -13,7 +13,16 @@ from benchmarks.bench import PROJECT, Settings, open_bench
 from benchmarks.kernel_cache import choose_kernel_cache
 
 # Each is a module in `benchmarks.suites` with a function `run(bench)`.
-QUICK = ("reference", "harder", "materialize", "scaling", "startup", "significance", "natural")
+QUICK = (
+    "reference",
+    "harder",
+    "materialize",
+    "scaling",
+    "startup",
+    "significance",
+    "natural",
+    "loading",
+)
 SUITES = (*QUICK, "reconstructions", "scenarios", "calibration", "regions")
 
 

@@ -10,47 +10,30 @@ from colomine_db.database.connection import Connection, StatementError
 from colomine_db.database.rows import bad_ids, id_expression, store_packs, too_many_rows
 from colomine_db.database.source import read_source, report_skipped
 from colomine_db.engine.runtime import Runtime
-from colomine_db.errors import InputError
 
-_LONGEST_NAME = 200
-_UNIQUE_VIOLATION, _NOT_NULL_VIOLATION = "23505", "23502"
+_NOT_NULL_VIOLATION = "23502"
 
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
     require_writable(connection, "Connect to a server that accepts writes.")
     name = options["name"]
-    _check_name(connection, name, options["replace"])
+    reserve = "SELECT colomine.reserve_dataset_name($1, $2)"
+    is_taken = connection.value(reserve, name, options["replace"])
     query = queries.source_query(connection, options["source"])
     if "time" in query.types:
         query.require("time", queries.TIMES)
     runtime.begin("storing the rows")
     # The old dataset keeps its name until the end, because the source may read from it.
-    old_id = queries.find_dataset(connection, name)
     dataset_id = connection.insert("dataset", {"name": uuid4().hex, "rows": 0})
     count = _copy_rows(connection, query, dataset_id, too_many_rows(runtime))
     stored = queries.dataset_query(dataset_id)
     store_packs(connection, stored, runtime)
     report_skipped(connection, read_source(connection, stored, runtime))
-    if old_id is not None:
+    if is_taken:
         connection.rows("SELECT colomine.drop_dataset($1)", name)
     rename = "UPDATE colomine.dataset SET name = $2, rows = $3 WHERE dataset_id = $1"
     connection.rows(rename, dataset_id, name, count)
     yield str(count)
-
-
-def _check_name(connection: Connection, name: str, replace: bool) -> None:
-    if len(name) > _LONGEST_NAME:
-        raise InputError("name is too long", hint=f"Give at most {_LONGEST_NAME} characters.")
-    if connection.value(
-        "SELECT count(*) FROM colomine.dataset WHERE owner || '/' || name = $1", name
-    ):
-        raise InputError(f"{name!r} names a shared dataset", hint="Choose another name.")
-    # Two loads of one name take turns, so that the second sees the first's dataset.
-    connection.rows("SELECT pg_advisory_xact_lock(hashtext(current_user), hashtext($1))", name)
-    if not replace and queries.find_dataset(connection, name) is not None:
-        raise InputError(
-            f"you already have a dataset {name!r}", hint="Choose another name, or set replace."
-        )
 
 
 def _copy_rows(connection: Connection, query: queries.Query, dataset_id: int, limit: int) -> int:
@@ -69,8 +52,6 @@ def _copy_rows(connection: Connection, query: queries.Query, dataset_id: int, li
     try:
         return int(connection.value(statement, select, dataset_id))
     except StatementError as error:
-        if error.sqlstate == _UNIQUE_VIOLATION:
-            raise bad_ids("An id occurs more than once.") from None
         if error.sqlstate == _NOT_NULL_VIOLATION:
             raise bad_ids("Some rows have none.") from None
         raise

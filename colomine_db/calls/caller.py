@@ -93,6 +93,9 @@ class Caller:
                         f"reading the file {source!r}, not your dataset of the same name\n"
                         "For the dataset, rename the file or work in another folder."
                     )
+                if signature is LOAD:
+                    count = _store(transaction, points, checked["name"], checked["replace"])
+                    return Result([(count,)], checked, None)
                 # If it cannot be stored, the analysis itself gives the better remedy.
                 stored = (
                     checked.get("save", signature is MATERIALIZE) and not transaction.is_read_only
@@ -172,6 +175,15 @@ def _copy(transaction: Transaction, points: "Points") -> str:
     return upload(transaction, points)
 
 
+def _store(transaction: Transaction, points: "Points", name: str, replace: bool) -> int:
+    from colomine_db.calls.datasets import can_store_directly, store_directly
+
+    if can_store_directly(transaction, points):
+        return store_directly(transaction, points, name, replace)
+    arguments = {"name": name, "source": _copy(transaction, points), "replace": replace}
+    return int(_call(transaction, LOAD, arguments)[0][0])
+
+
 def _store_once(transaction: Transaction, points: "Points") -> str:
     """Store points under a name made from their content, so that no other dataset is touched."""
     from colomine_db.calls.upload import content_name
@@ -182,9 +194,8 @@ def _store_once(transaction: Transaction, points: "Points") -> str:
         lock = "SELECT pg_advisory_xact_lock(hashtextextended(current_user || %(name)s, 0))"
         transaction.execute(lock, {"name": name})
         if not _has_dataset(transaction, name):
-            arguments = LOAD.check({"name": name, "source": _copy(transaction, points)})
             with transaction.muted():  # the analysis reports the same skipped rows
-                _call(transaction, LOAD, arguments)
+                _store(transaction, points, name, False)
     return name
 
 

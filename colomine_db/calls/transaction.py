@@ -98,6 +98,11 @@ class Transaction:
     def is_read_only(self) -> bool:
         return bool(self.value("SELECT current_setting('transaction_read_only')::boolean"))
 
+    @property
+    def may_create_temporary_tables(self) -> bool:
+        privilege = "SELECT has_database_privilege(current_database(), 'TEMPORARY')"
+        return not self.is_read_only and bool(self.value(privilege))
+
     @contextmanager
     def setting(self, name: str, value: str) -> Iterator[None]:
         """SET LOCAL would last to the end of a caller's own transaction. A failure undoes it."""

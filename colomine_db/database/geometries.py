@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from colomine_db.database.connection import Connection, Row
+from colomine_db.database.ewkb import POINT, point_records
+from colomine_db.database.skipping import FARTHEST
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
 
 LONGEST_POINT = 41  # byte order, type, SRID, x, y, z and m
-# Farther out, squares overflow. Such values are stand-ins for missing ones.
-FARTHEST = 1e150
-_POINT, _HAS_SRID = 1, 0x20000000
 _BYTES_PER_STATEMENT = 2**22
 
 _MEASURE_SHAPES = """
@@ -92,7 +91,7 @@ def decode(
         else:
             packed = b"".join(group.pop("ewkb") for group in groups)
             records = np.frombuffer(packed, np.uint8).reshape(size, length)
-            is_shape[own] = records[:, 1] != _POINT
+            is_shape[own] = records[:, 1] != POINT
             _decode_points(records, xy[own], srid[own])
             parts.append(records)
     # An empty point is stored as two NaNs.
@@ -115,16 +114,7 @@ def _decode_points(records: Array, xy: Array, srid: Array) -> None:
 
 def encode_points(xy: Array, srid: Array) -> Iterator[bytes]:
     """Return each point's EWKB."""
-    records = np.empty(
-        len(xy), [("order", "u1"), ("type", "<u4"), ("srid", "<i4"), ("xy", "<f8", 2)]
-    )
-    records["order"], records["type"], records["srid"], records["xy"] = (
-        1,
-        _POINT | _HAS_SRID,
-        srid,
-        xy,
-    )
-    return (record.tobytes() for record in records)
+    return (record.tobytes() for record in point_records(xy[:, 0], xy[:, 1], srid))
 
 
 def _measure_shapes(connection: Connection, geometries: Geometries, runtime: Runtime) -> None:

@@ -9,12 +9,11 @@ import numpy as np
 from colomine_db.database.connection import Connection, Row
 from colomine_db.database.geometries import LONGEST_POINT, Geometries, decode
 from colomine_db.database.queries import Query, read_only
+from colomine_db.database.skipping import MOST_ROWS, check_row_count
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
-from colomine_db.errors import InputError, LimitError
+from colomine_db.errors import InputError
 
-# No value in PostgreSQL may pass 1 GB, and one feature's points arrive as one.
-_MOST_ROWS = 25_000_000
 # From the server's aggregates to the engine's nodes, at the peak.
 _BYTES_PER_ROW = 250
 _BYTES_PER_GROUP = 600
@@ -83,8 +82,7 @@ def read_rows(connection: Connection, query: Query, numbered: bool, runtime: Run
             count += group["count"]
             size += _BYTES_PER_GROUP + 3 * len(group["shape"] or b"")
         runtime.claim("rows", size + count * _BYTES_PER_ROW, _REMEDY)
-    if count > _MOST_ROWS:
-        raise LimitError(f"the source has more than {_MOST_ROWS:,} rows", hint=f"{_REMEDY}.")
+    check_row_count(count)
     groups = [group for same_length in by_length.values() for group in same_length]
     return Rows(
         _labels(groups, "feature"),
@@ -141,7 +139,7 @@ def _packing(connection: Connection, query: Query, has_ids: bool, runtime: Runti
 
 def too_many_rows(runtime: Runtime) -> int:
     """Return the fewest rows that `read_rows` is sure to refuse."""
-    return min(_MOST_ROWS, runtime.available("rows") // _BYTES_PER_ROW) + 1
+    return min(MOST_ROWS, runtime.available("rows") // _BYTES_PER_ROW) + 1
 
 
 def id_expression(query: Query) -> str:

@@ -9,14 +9,14 @@ import numpy as np
 from colomine_db.database import frames
 from colomine_db.database.connection import Connection
 from colomine_db.database.fingerprint import fingerprint, hash_each
-from colomine_db.database.geometries import FARTHEST, Geometries
+from colomine_db.database.geometries import Geometries
 from colomine_db.database.queries import Query
 from colomine_db.database.rows import Labels, Rows, read_rows
+from colomine_db.database.skipping import describe_skipped, flaws, usable_rows
 from colomine_db.engine import metric
 from colomine_db.engine.instances import Instances
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
-from colomine_db.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -107,14 +107,8 @@ def read_source(
 ) -> Source:
     runtime.begin("reading the source")
     rows = read_rows(connection, query, numbered, runtime)
-    usable, skipped = _usable(rows)
+    usable, skipped = usable_rows(len(rows.feature.codes), skipped_by_cause(rows))
     row = np.flatnonzero(usable)
-    if not len(row):
-        raise InputError(
-            "the source has no usable row",
-            detail=f"It has {describe_skipped(skipped)}." if skipped else "It has no rows.",
-            hint="A row needs a feature and a location.",
-        )
     feature, sample = rows.feature, rows.sample
     if skipped:
         feature, sample = feature.at(row), sample.at(row)
@@ -124,41 +118,17 @@ def read_source(
     return Source(rows, row, has_own_ids, feature, sample, instances, frame, diagonal, skipped)
 
 
-def describe_skipped(skipped: dict[str, int]) -> str:
-    total = sum(skipped.values())
-    causes = ", ".join(f"{cause}: {count:,}" for cause, count in skipped.items())
-    return f"{total:,} unusable {'row' if total == 1 else 'rows'} ({causes})"
-
-
 def report_skipped(connection: Connection, source: Source) -> None:
     if source.skipped:
         connection.notice(f"skipping {describe_skipped(source.skipped)}")
 
 
 def skipped_by_cause(rows: Rows) -> Iterator[tuple[str, Array]]:
-    """Yield a mask for each cause that is the first to apply to some unusable rows."""
     geometries = rows.geometries
+    no_feature = (rows.feature.codes == 0) & (rows.feature.names[:1] == [""])
+    is_earthly = (geometries.srid != 0) & ~geometries.is_shape
     x, y = geometries.xy.T
-    causes = {
-        "no feature": (rows.feature.codes == 0) & (rows.feature.names[:1] == [""]),
-        "no location": geometries.is_missing,
-        "location not finite": ~((np.abs(x) < FARTHEST) & (np.abs(y) < FARTHEST)),
-        "location at (0, 0)": (x == 0) & (y == 0) & (geometries.srid != 0) & ~geometries.is_shape,
-    }
-    usable = np.ones(len(x), np.bool_)
-    for cause, applies in causes.items():
-        if (is_skipped := applies & usable).any():
-            usable &= ~applies
-            yield cause, is_skipped
-
-
-def _usable(rows: Rows) -> tuple[Array, dict[str, int]]:
-    """Return a mask of the usable rows, and count the others by cause."""
-    usable, skipped = np.ones(len(rows.feature.codes), np.bool_), {}
-    for cause, is_skipped in skipped_by_cause(rows):
-        skipped[cause] = int(np.count_nonzero(is_skipped))
-        usable &= ~is_skipped
-    return usable, skipped
+    return flaws(no_feature, geometries.is_missing, x, y, is_earthly)
 
 
 def _points_then_corners(geometries: Geometries, usable: Array) -> tuple[Array, Array]:

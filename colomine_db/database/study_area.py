@@ -6,7 +6,7 @@ import numpy as np
 
 from colomine_db.database import frames, queries
 from colomine_db.database.connection import Connection, Row, refusing_postgis_failure
-from colomine_db.database.geometries import FARTHEST
+from colomine_db.database.skipping import FARTHEST
 from colomine_db.database.source import Source
 from colomine_db.engine import geodesy
 from colomine_db.engine.kernel import Array

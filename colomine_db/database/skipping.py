@@ -1,0 +1,62 @@
+"""Which rows no analysis can use. The client asks too, so this imports nothing of the engine."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colomine_db.errors import InputError, LimitError
+
+Mask = NDArray[np.bool_]
+
+# Farther out, squares overflow. Such values are stand-ins for missing ones.
+FARTHEST = 1e150
+# No value in PostgreSQL may pass 1 GB, and one feature's points arrive as one.
+MOST_ROWS = 25_000_000
+
+
+def flaws(
+    no_feature: Mask, no_location: Mask, x: NDArray[Any], y: NDArray[Any], is_earthly: Mask | bool
+) -> Iterator[tuple[str, Mask]]:
+    """Yield each cause that is the first to apply to some rows, with those rows.
+
+    `is_earthly` marks the points with a known SRID.
+    """
+    causes = {
+        "no feature": no_feature,
+        "no location": no_location,
+        "location not finite": ~((np.abs(x) < FARTHEST) & (np.abs(y) < FARTHEST)),
+        "location at (0, 0)": (x == 0) & (y == 0) & is_earthly,
+    }
+    usable = np.ones(len(x), np.bool_)
+    for cause, applies in causes.items():
+        if (is_skipped := applies & usable).any():
+            usable &= ~applies
+            yield cause, is_skipped
+
+
+def usable_rows(count: int, flawed: Iterator[tuple[str, Mask]]) -> tuple[Mask, dict[str, int]]:
+    """Return a mask of the usable rows and the others' number by cause, or refuse if none is."""
+    usable, skipped = np.ones(count, np.bool_), {}
+    for cause, is_skipped in flawed:
+        skipped[cause] = int(np.count_nonzero(is_skipped))
+        usable &= ~is_skipped
+    if not usable.any():
+        raise InputError(
+            "the source has no usable row",
+            detail=f"It has {describe_skipped(skipped)}." if skipped else "It has no rows.",
+            hint="A row needs a feature and a location.",
+        )
+    return usable, skipped
+
+
+def describe_skipped(skipped: Mapping[str, int]) -> str:
+    total = sum(skipped.values())
+    causes = ", ".join(f"{cause}: {count:,}" for cause, count in skipped.items())
+    return f"{total:,} unusable {'row' if total == 1 else 'rows'} ({causes})"
+
+
+def check_row_count(count: int) -> None:
+    if count > MOST_ROWS:
+        raise LimitError(f"the source has more than {MOST_ROWS:,} rows", hint="Select fewer rows.")
