@@ -13,6 +13,7 @@ from colomine_db.calls import plain
 from colomine_db.calls.caller import Caller, Database
 from colomine_db.calls.transaction import Listener, Progress
 from colomine_db.models import Pattern, Region, Run
+from colomine_db.notebook.methods import CALLERS
 from colomine_db.stored import StoredRuns
 
 if TYPE_CHECKING:
@@ -143,6 +144,21 @@ class Colomine:
         """Return a stored run with its patterns."""
         return self._stored.with_patterns(options.RUN_ID.check(run_id))
 
+    def export(self, run_id: int, path: str | os.PathLike[str], **given: Any) -> dict[str, int]:
+        """Write a run as GeoPackage, GeoJSON or CSV, and return the rows in each layer.
+
+        It takes `layer`, `features`, `top` and `replace`.
+        """
+        from colomine_db.layers.export import export
+
+        return export(self._caller, run_id, path, **given)
+
+    def report(self, run_id: int, path: str | os.PathLike[str], **given: Any) -> None:
+        """Write a run as one HTML page that works offline."""
+        from colomine_db.report import write_report
+
+        write_report(self._caller, run_id, path, **given)
+
     def drop_run(self, run_id: int) -> None:
         self._caller.call(plain.DROP_RUN, {"run_id": run_id})
 
@@ -172,7 +188,9 @@ class Colomine:
         patterns = [
             _unsaved(list(rows)) for _, rows in groupby(result.rows, lambda row: row.pattern_id)
         ]
-        return Run(analysis=signature.name, options=result.options, patterns=patterns)
+        run = Run(analysis=signature.name, options=result.options, patterns=patterns)
+        CALLERS[run] = self._caller
+        return run
 
 
 def _unsaved(rows: list[Any]) -> Pattern:

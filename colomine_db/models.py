@@ -25,10 +25,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from sqlalchemy.orm.exc import DetachedInstanceError
 
-from colomine_db.signatures import SIGNATURES
-
-if TYPE_CHECKING:
-    import pandas
+from colomine_db.notebook.methods import RunMethods
 
 Key = Annotated[int, mapped_column(primary_key=True, autoincrement=False)]
 GeneratedKey = Annotated[int, mapped_column(Identity(always=True), primary_key=True)]
@@ -39,8 +36,6 @@ CreatedAt = Annotated[datetime, mapped_column(server_default=func.now())]
 # What loads a relationship, by name, of a row that the client returned. Kept apart from the rows,
 # so that these can be pickled or added to a session.
 LOADERS: "WeakKeyDictionary[Base, Callable[[Base, str], None]]" = WeakKeyDictionary()
-
-_DTYPES = {"bigint": "int64", "integer": "int64", "double precision": "float64", "text": "str"}
 
 
 class Base(DeclarativeBase):
@@ -208,7 +203,7 @@ class Neighbor(Base):
     vertex_b: Mapped[Vertex] = _end_of_pair("b")
 
 
-class Run(Base):
+class Run(RunMethods, Base):
     """One call of an analysis: what it read, its options and its patterns, best first."""
 
     __tablename__ = "run"
@@ -244,23 +239,6 @@ class Run(Base):
     @property
     def regions(self) -> list["Region"]:
         return [region for pattern in self.patterns if pattern.level for region in pattern.regions]
-
-    def to_frame(self) -> "pandas.DataFrame":
-        """Return the patterns with the columns that SQL gives them."""
-        import pandas
-
-        types = SIGNATURES[self.analysis].columns or {}
-        names = list(types)
-        # A local pattern has a row per region, whose own index replaces the sample's.
-        rows = [
-            [getattr(region if hasattr(region, name) else pattern, name, None) for name in names]
-            for pattern in self.patterns
-            for region in (pattern.regions if pattern.level == "local" else [pattern])
-        ]
-        frame = pandas.DataFrame(rows, columns=names)
-        if rows:
-            return frame
-        return frame.astype({name: _DTYPES.get(kind, "object") for name, kind in types.items()})
 
 
 class Pattern(Base):

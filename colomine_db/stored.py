@@ -11,6 +11,7 @@ from sqlalchemy.orm.attributes import set_committed_value
 from colomine_db.calls.caller import Caller
 from colomine_db.errors import InputError
 from colomine_db.models import LOADERS, Base, Pattern, Run
+from colomine_db.notebook.methods import CALLERS
 from colomine_db.signatures import MULTILEVEL
 
 
@@ -22,6 +23,7 @@ class StoredRuns:
         with self._session() as session:
             runs = list(session.scalars(select(Run).order_by(Run.run_id.desc())))
         LOADERS.update(dict.fromkeys(runs, self._load))
+        CALLERS.update(dict.fromkeys(runs, self._caller))
         return runs
 
     def with_patterns(self, run_id: int) -> Run:
@@ -29,6 +31,7 @@ class StoredRuns:
             run = _find(session, run_id)
             self._read(session, run, "patterns")
         LOADERS[run] = self._load
+        CALLERS[run] = self._caller
         return run
 
     def _load(self, row: Any, name: str) -> None:
@@ -58,17 +61,24 @@ class StoredRuns:
 
     @contextmanager
     def _session(self) -> Iterator[Session]:
-        try:
-            with (
-                self._caller.begin() as transaction,
-                # GeoAlchemy2 names PostGIS's functions without their schema.
-                transaction.setting("search_path", transaction.postgis_schema()),
-                Session(transaction.connection) as session,
-            ):
-                yield session
-        finally:
-            if self._caller.is_closed:
-                self._caller.close()
+        with (
+            borrowed(self._caller),
+            self._caller.begin() as transaction,
+            # GeoAlchemy2 names PostGIS's functions without their schema.
+            transaction.setting("search_path", transaction.postgis_schema()),
+            Session(transaction.connection) as session,
+        ):
+            yield session
+
+
+@contextmanager
+def borrowed(caller: Caller) -> Iterator[Caller]:
+    """A run outlives its client, whose connections must not stay open on that account."""
+    try:
+        yield caller
+    finally:
+        if caller.is_closed:
+            caller.close()
 
 
 def _find(session: Session, run_id: int) -> Run:

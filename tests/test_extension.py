@@ -27,7 +27,7 @@ def catalog(dsn: str) -> str:
         """SELECT type, identity FROM pg_depend, pg_identify_object(classid, objid, objsubid)
            WHERE deptype = 'e' AND schema = 'colomine'
              AND objid NOT IN (SELECT typarray FROM pg_type UNION
-                               SELECT reltype FROM pg_class WHERE relkind = 'r')""",
+                               SELECT reltype FROM pg_class WHERE relkind IN ('r', 'v'))""",
     )
     # pg_dump passes over an extension's members, and over the grants that they were made with.
     releases = (f"ALTER EXTENSION colomine DROP {kind} {name}" for kind, name in members)

@@ -43,6 +43,10 @@ BEGIN
     -- No TRUNCATE: it ignores row-level security.
     GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA colomine TO colomine_user;
     REVOKE INSERT, UPDATE, DELETE ON colomine.alembic_version FROM colomine_user;
+    -- A GIS offers to edit a view on which it finds these rights.
+    FOR parent IN SELECT oid FROM pg_class WHERE relnamespace = 'colomine'::regnamespace AND relkind = 'v' LOOP
+        EXECUTE format('REVOKE INSERT, UPDATE, DELETE ON %s FROM colomine_user', parent);
+    END LOOP;
     -- A role that chose or changed an id could leave rows under one that another role gets later.
     FOR parent, columns IN
         SELECT attrelid, string_agg(quote_ident(attname), ', ') FROM pg_attribute

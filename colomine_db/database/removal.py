@@ -15,6 +15,9 @@ _TABLES = [
     ),
     "alembic_version",
 ]
+_VIEWS = [
+    f"gis_{name}{suffix}" for name in ("regions", "instances", "edges") for suffix in ("", "_xy")
+]
 # Those that triggers and policies use go only with the tables, which they keep consistent.
 _FUNCTIONS = text("""
     SELECT oid::regprocedure::text FROM pg_proc
@@ -32,10 +35,11 @@ _RELATIONS = text("""
 
 
 def uninstall(engine: Engine, drop_data: bool = False) -> None:
-    """Drop the functions, and the stored data only if told to. Users' own objects stop it."""
+    """Drop the functions and views, and the data only if told to. Users' own objects stop it."""
     with sole_transaction(engine, "uninstall Colomine") as connection:
         require_known_revision(connection, must_exist=True)
         execute(connection, "SET LOCAL search_path = pg_catalog, pg_temp")
+        _drop(connection, "VIEW", _named(connection, "v", _VIEWS))
         _drop(connection, "ROUTINE", list(connection.scalars(_FUNCTIONS)))
         _drop(connection, "TYPE", _named(connection, "c", [f"{name}_row" for name in SIGNATURES]))
         if drop_data:

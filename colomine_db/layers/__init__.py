@@ -1,0 +1,1 @@
+"""A run's results as tables with geometry, for files and notebooks."""

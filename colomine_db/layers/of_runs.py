@@ -1,0 +1,100 @@
+"""The layers that each analysis has, and which of a run's patterns they show."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from colomine_db import options
+from colomine_db.calls.caller import Caller
+from colomine_db.errors import InputError, listing
+from colomine_db.layers.layer import Layer, located, table_of
+from colomine_db.models import Pattern, Run
+from colomine_db.notebook.tables import pattern_rows
+from colomine_db.signatures import MINE, MULTILEVEL, PARTICIPANTS, SIGNATURES, SIGNIFICANT
+
+_OF_PATTERN = {"run_id": "bigint", "pattern_id": "integer", "features": "text[]", "sample": "text"}
+_PARTICIPANT = _OF_PATTERN | {"instance_id": "bigint", "feature": "text"}
+_REGION = _OF_PATTERN | {
+    "region_id": "integer",
+    "pi": "double precision",
+    "size_index": "double precision",
+    "counts": "bigint[]",
+    "totals": "bigint[]",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Some of a run's patterns, and the best of them, whose participants are wanted."""
+
+    caller: Caller
+    run: Run
+    patterns: list[Pattern]
+    best: list[Pattern]
+
+
+def choose(
+    caller: Caller, run: Run, features: Iterable[str] | None = None, top: int | None = None
+) -> Choice:
+    """Choose every pattern, or those of these features: one per sample or direction."""
+    patterns = run.patterns
+    if features is not None:
+        wanted = options.PATTERN.check(features)
+        patterns = [pattern for pattern in patterns if set(pattern.features) == set(wanted)]
+        if not patterns:
+            found = dict.fromkeys(", ".join(pattern.features) for pattern in run.patterns)
+            raise InputError(
+                f"the run has no pattern {', '.join(wanted)}",
+                detail=f"It has: {listing([f'({each})' for each in found], 5) or 'none'}.",
+                hint="Give the features of one of its patterns.",
+            )
+    ranked = sorted(patterns, key=_local_rank) if run.analysis == MULTILEVEL.name else patterns
+    return Choice(caller, run, patterns, ranked[: options.TOP.check(top)])
+
+
+def _local_rank(pattern: Pattern) -> float:
+    """`multilevel` numbers its patterns by size and name, where the others go best first."""
+    places = pattern.regions if pattern.level == "local" else [pattern]
+    return -max(place.pi for place in places)
+
+
+def patterns(choice: Choice) -> Layer:
+    types = dict(SIGNATURES[choice.run.analysis].columns or {})
+    types.pop("geom", None)
+    return Layer(table_of(_columns(pattern_rows(choice.patterns, types), types), types))
+
+
+def regions(choice: Choice) -> Layer:
+    local = [pattern for pattern in choice.patterns if pattern.level == "local"]
+    table = table_of(_columns(pattern_rows(local, _REGION), _REGION), _REGION)
+    outlines = (bytes(region.geom.data) for pattern in local for region in pattern.regions)
+    return located(choice.caller, table, outlines, "MultiPolygon")
+
+
+def participants(choice: Choice) -> Layer:
+    """A row per pattern and instance that takes part in it."""
+    if choice.run.run_id is None:
+        raise InputError(
+            "a run that was not saved has no participants", hint="Repeat it without save=False."
+        )
+    rows, ewkb = [], []
+    for pattern in choice.best:
+        own = pattern.run_id, pattern.pattern_id, pattern.features
+        given = {"run_id": own[0], "features": own[2], "distance": pattern.distance}
+        for row in choice.caller.call(PARTICIPANTS, given):
+            if not pattern.level or row.sample == pattern.sample:
+                rows.append([*own, row.sample, row.id, row.feature])
+                ewkb.append(row.geom)
+    return located(choice.caller, table_of(_columns(rows, _PARTICIPANT), _PARTICIPANT), ewkb)
+
+
+def _columns(rows: list[list[Any]], names: Iterable[str]) -> dict[str, list[Any]]:
+    return {name: [row[position] for row in rows] for position, name in enumerate(names)}
+
+
+# By analysis: its table of results, and then its maps, the most telling first.
+LAYERS: dict[str, tuple[Callable[[Choice], Layer], ...]] = {
+    MINE.name: (patterns, participants),
+    SIGNIFICANT.name: (patterns, participants),
+    MULTILEVEL.name: (patterns, regions, participants),
+}

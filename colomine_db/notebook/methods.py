@@ -1,0 +1,93 @@
+"""What a `Run` can do besides being a row. Each method imports its libraries when called."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, cast
+from weakref import WeakKeyDictionary
+
+from colomine_db.errors import ColomineError, InputError
+from colomine_db.notebook import tables
+
+if TYPE_CHECKING:
+    import geopandas
+    import matplotlib.figure
+    import pandas
+
+    from colomine_db.calls.caller import Caller
+    from colomine_db.layers.layer import Layer
+    from colomine_db.layers.of_runs import Choice
+    from colomine_db.models import Run
+
+# The client that returned each run. Kept apart from the runs, so that these can be pickled.
+CALLERS: "WeakKeyDictionary[RunMethods, Caller]" = WeakKeyDictionary()
+
+
+class RunMethods:
+    def _repr_html_(self) -> str:
+        return tables.to_html(cast("Run", self))
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return the patterns with the columns that SQL gives them."""
+        return tables.to_frame(cast("Run", self))
+
+    def participants_frame(
+        self, features: Iterable[str] | None = None, top: int | None = None
+    ) -> "geopandas.GeoDataFrame":
+        """Return the participants of the best pattern, of the `top` best, or of these features."""
+        from colomine_db.layers.of_runs import participants
+
+        _require("geopandas")
+        with self._choice(features, 1 if top is None and features is None else top) as choice:
+            return geo_frame(participants(choice))
+
+    def regions_frame(self, features: Iterable[str] | None = None) -> "geopandas.GeoDataFrame":
+        """Return the regions of every local pattern, or of the one with these features."""
+        from colomine_db.layers.of_runs import regions
+
+        _require("geopandas")
+        with self._choice(features, None) as choice:
+            return geo_frame(regions(choice))
+
+    def plot(
+        self, features: Iterable[str] | None = None, sample: str | None = None, ax: Any = None
+    ) -> "matplotlib.figure.Figure":
+        """Map the best pattern, or the one with these features, in one sample.
+
+        For `significant`, PI against distance stands beside it, unless the map goes on your `ax`.
+        """
+        _require("geopandas", "matplotlib")
+        from colomine_db.notebook.plots import plot
+
+        with self._choice(features, None) as choice:
+            return plot(choice, sample, ax)
+
+    @contextmanager
+    def _choice(self, features: Iterable[str] | None, top: int | None) -> Iterator["Choice"]:
+        from colomine_db.layers.of_runs import choose
+        from colomine_db.stored import borrowed
+
+        if self not in CALLERS:
+            raise InputError(
+                "this run did not come from a client", hint="Get it with Colomine().run(run_id)."
+            )
+        with borrowed(CALLERS[self]) as caller:
+            yield choose(caller, cast("Run", self), features, top)
+
+
+def geo_frame(layer: "Layer") -> "geopandas.GeoDataFrame":
+    import geopandas
+
+    return geopandas.GeoDataFrame(layer.table.to_pandas(), geometry=layer.shapes, crs=layer.crs)
+
+
+def _require(*libraries: str) -> None:
+    for library in libraries:
+        try:
+            import_module(library)
+        except ImportError as error:
+            raise ColomineError(
+                f"this needs {library}, which cannot be imported",
+                detail=str(error),
+                hint="Run: pip install 'colomine-db[notebook]'",
+            ) from None
