@@ -10,7 +10,14 @@ from colomine_db.errors import ColomineError, InputError
 from colomine_db.files.writing import check_target, writing
 from colomine_db.layers import formats
 from colomine_db.layers.layer import Layer
-from colomine_db.layers.of_runs import LAYERS, Choice, choose, participants, regions
+from colomine_db.layers.of_runs import (
+    LAYERS,
+    Choice,
+    choose,
+    is_source_fault,
+    participants,
+    regions,
+)
 from colomine_db.stored import StoredRuns
 
 DEFAULT_TOP = 10
@@ -19,8 +26,6 @@ _WRITERS = {
     ".geojson": formats.write_geojson,
     ".csv": formats.write_csv,
 }
-# Bad data, a missing table or privilege: the source is no longer as the run read it.
-_SOURCE_FAULTS = ("22", "42")
 
 Builder = Callable[[Choice], Layer]
 
@@ -51,12 +56,12 @@ def export(
     with writing(path, replace) as partial:
         _WRITERS[suffix](partial, layers)
     if is_cut and participants.__name__ in layers and len(choice.patterns) > DEFAULT_TOP:
-        caller.listener.notice(
+        choice.notice(
             f"the participants are those of the best {DEFAULT_TOP} of {len(choice.patterns):,} "
             "patterns\nChoose others with --top or --features."
         )
     if suffix == ".geojson" and any(_is_plain(each) for each in layers.values()):
-        caller.listener.notice(
+        choice.notice(
             "the data have no SRID, and a GIS will take the GeoJSON's coordinates for degrees\n"
             "A GeoPackage (.gpkg) marks them as plain coordinates."
         )
@@ -95,7 +100,7 @@ def _build(choice: Choice, builders: list[Builder]) -> dict[str, Layer]:
             layers[builder.__name__] = builder(choice)
         except ColomineError as error:
             is_optional = builder is participants and len(builders) > 1
-            if not (is_optional and error.sqlstate.startswith(_SOURCE_FAULTS)):
+            if not (is_optional and is_source_fault(error)):
                 raise
-            choice.caller.listener.notice(f"the participants are left out: {error}")
+            choice.notice(f"the participants are left out: {error}")
     return layers

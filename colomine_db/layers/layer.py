@@ -56,7 +56,7 @@ def located(
     """Give each row its geometry. Rows in several systems meet in longitude and latitude."""
     shapes = shapely.from_wkb(np.array(list(ewkb), dtype=object))
     srids = shapely.get_srid(shapes)
-    systems = {srid: _system(caller, srid) for srid in np.unique(srids).tolist()}
+    systems = {srid: system_of(caller, srid) for srid in np.unique(srids).tolist()}
     if len(systems) <= 1:
         return Layer(table, shapes, next(iter(systems.values()), None), kind)
     degrees = pyproj.CRS.from_epsg(WGS84)
@@ -72,7 +72,7 @@ def transformed(shapes: Any, source: pyproj.CRS | None, target: pyproj.CRS | Non
     return shapely.transform(shapes, lambda xy: np.column_stack(transformer.transform(*xy.T)))
 
 
-def _system(caller: Caller, srid: int) -> pyproj.CRS | None:
+def system_of(caller: Caller, srid: int) -> pyproj.CRS | None:
     """An SRID is the database's own number: it need not be an EPSG code."""
     if srid == 0:
         return None

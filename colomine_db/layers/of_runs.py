@@ -6,7 +6,7 @@ from typing import Any
 
 from colomine_db import options
 from colomine_db.calls.caller import Caller
-from colomine_db.errors import InputError, listing
+from colomine_db.errors import ColomineError, InputError, listing
 from colomine_db.layers.layer import Layer, located, table_of
 from colomine_db.models import Pattern, Run
 from colomine_db.notebook.tables import pattern_rows
@@ -31,6 +31,22 @@ class Choice:
     run: Run
     patterns: list[Pattern]
     best: list[Pattern]
+
+    def notice(self, text: str) -> None:
+        with self.caller.begin() as transaction:
+            transaction.notice(text)
+
+    def saved_id(self) -> int:
+        if self.run.run_id is None:
+            raise InputError(
+                "a run that was not saved has no participants", hint="Repeat it without save=False."
+            )
+        return self.run.run_id
+
+
+def is_source_fault(error: ColomineError) -> bool:
+    """Whether a run's source cannot be read again: changed, gone, or another role's."""
+    return error.sqlstate.startswith(("22", "42", "3F"))
 
 
 def choose(
@@ -73,14 +89,11 @@ def regions(choice: Choice) -> Layer:
 
 def participants(choice: Choice) -> Layer:
     """A row per pattern and instance that takes part in it."""
-    if choice.run.run_id is None:
-        raise InputError(
-            "a run that was not saved has no participants", hint="Repeat it without save=False."
-        )
+    run_id = choice.saved_id()
     rows, ewkb = [], []
     for pattern in choice.best:
-        own = pattern.run_id, pattern.pattern_id, pattern.features
-        given = {"run_id": own[0], "features": own[2], "distance": pattern.distance}
+        own = run_id, pattern.pattern_id, pattern.features
+        given = {"run_id": run_id, "features": pattern.features, "distance": pattern.distance}
         for row in choice.caller.call(PARTICIPANTS, given):
             if not pattern.level or row.sample == pattern.sample:
                 rows.append([*own, row.sample, row.id, row.feature])

@@ -47,7 +47,11 @@ def to_html(run: "Run") -> str:
     columns = zip(names, *rows[:_SHOWN_ROWS], strict=True)
     filled = [column for column in columns if any(value is not None for value in column[1:])]
     lines = [_line(row, "td" if n else "th") for n, row in enumerate(zip(*filled, strict=True))]
-    table = f"<table><thead>{lines[0]}</thead><tbody>{''.join(lines[1:])}</tbody></table>" if lines else ""
+    table = (
+        f"<table><thead>{lines[0]}</thead><tbody>{''.join(lines[1:])}</tbody></table>"
+        if lines
+        else ""
+    )
     # The classes keep MathJax 2 and 3 from typesetting what stands between dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore"><p>{caption}</p>{table}</div>'
 

@@ -1,0 +1,184 @@
+"""Draw one pattern of a run with matplotlib."""
+
+import math
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from colomine_db.errors import ColomineError, InputError, listing
+from colomine_db.layers.layer import system_of
+from colomine_db.layers.of_runs import Choice, is_source_fault, regions
+from colomine_db.models import Pattern
+from colomine_db.notebook.methods import geo_frame
+from colomine_db.notebook.tables import clipped
+from colomine_db.signatures import MAP_LAYERS, SIGNIFICANT
+
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_MARKERS = "os^Dv"
+_GREY, _REGION = "#c8c8c8", "#7b52ab"
+_LONGEST_LABEL, _LONGEST_TITLE = 30, 60
+
+
+class _Points(NamedTuple):
+    """The drawn instances of one feature in one sample, out of `total`."""
+
+    feature: str
+    sample: str | None
+    srid: int
+    total: int
+    xy: Any
+    takes_part: Any
+
+
+def plot(choice: Choice, sample: str | None, ax: Any) -> Any:
+    pattern = _pattern(choice, sample)
+    choice = Choice(choice.caller, choice.run, [pattern], [pattern])
+    has_curve = ax is None and choice.run.analysis == SIGNIFICANT.name and choice.run.run_id
+    points = _points_if_any(choice, pattern, bool(has_curve) or pattern.level == "local")
+    points, sample = _in_one_sample(points, sample or pattern.sample)
+    has_map = bool(points) or pattern.level == "local"
+    axes = [ax] if ax else _new_axes(has_map + bool(has_curve))
+    if has_map:
+        _draw_map(axes[0], choice, points)
+        axes[0].set_title(_title(pattern, choice.run.unit, sample), parse_math=False, loc="left")
+    if has_curve:
+        _draw_curve(axes[-1], choice, pattern)
+    return axes[0].figure
+
+
+def _pattern(choice: Choice, sample: str | None) -> Pattern:
+    for pattern in choice.best:
+        if sample is None or not pattern.level or pattern.sample == sample:
+            return pattern
+    raise InputError(
+        "the run has no pattern to plot" + ("" if sample is None else f" in sample {sample!r}"),
+        hint="to_frame() lists its patterns.",
+    )
+
+
+def _new_axes(count: int) -> list[Any]:
+    figure, axes = pyplot.subplots(
+        1, count, figsize=(2 + 5 * count, 6), layout="constrained", squeeze=False
+    )
+    if "inline" in pyplot.get_backend():
+        pyplot.close(figure)  # or a notebook would show it once more as the cell's value
+    return list(axes[0])
+
+
+def _points_if_any(choice: Choice, pattern: Pattern, is_optional: bool) -> list[_Points]:
+    try:
+        return _points(choice, pattern)
+    except ColomineError as error:
+        if not (is_optional and is_source_fault(error)):
+            raise
+        choice.notice(f"the instances are left out: {error}")
+        return []
+
+
+def _points(choice: Choice, pattern: Pattern) -> list[_Points]:
+    given = {"run_id": choice.saved_id(), "pattern_ids": [pattern.pattern_id]}
+    *rows, mask = choice.caller.call(MAP_LAYERS, given)
+    bits = np.unpackbits(np.frombuffer(mask.packed, np.uint8), bitorder="little").astype(bool)
+    points = []
+    for row in rows:
+        xy = np.frombuffer(row.packed, "<f8").reshape(-1, 2)
+        takes_part = np.zeros(len(xy), bool)
+        if row.feature in pattern.features:
+            takes_part, bits = np.split(bits, [len(xy)])
+        points.append(_Points(row.feature, row.sample, row.srid, row.total, xy, takes_part))
+    return points
+
+
+def _in_one_sample(points: list[_Points], sample: str | None) -> tuple[list[_Points], str | None]:
+    """Samples share coordinates, so a map shows one: by default, that with most participants."""
+    if not points:
+        return points, sample
+    counts = Counter[str | None]()
+    for each in points:
+        counts[each.sample] += int(each.takes_part.sum())
+    if sample is None:
+        [(sample, _)] = counts.most_common(1)
+    elif sample not in counts:
+        names = listing([name for name in counts if name]) or "none"
+        raise InputError(f"the run has no sample {sample!r}", hint=f"Its samples: {names}.")
+    return [each for each in points if each.sample == sample], sample
+
+
+def _draw_map(ax: Any, choice: Choice, points: list[_Points]) -> None:
+    outlines = regions(choice)
+    crs = system_of(choice.caller, points[0].srid) if points else outlines.crs
+    is_in_degrees = bool(crs and crs.is_geographic)
+    if is_in_degrees and points:
+        points = _short_way_round(points)
+    keys = _draw_points(ax, points, choice.best[0].features) if points else []
+    if len(outlines.shapes):
+        geo_frame(outlines).plot(ax=ax, facecolor=f"{_REGION}22", edgecolor=_REGION, aspect=None)
+        keys.append((Patch(facecolor=f"{_REGION}22", edgecolor=_REGION), "regions"))
+    latitude = min(abs(np.mean(ax.get_ylim())), 89) if is_in_degrees else 0
+    ax.set_aspect(1 / math.cos(math.radians(latitude)), adjustable="datalim")
+    ax.set_xlabel("longitude" if is_in_degrees else "x")
+    ax.set_ylabel("latitude" if is_in_degrees else "y")
+    ax.ticklabel_format(useOffset=False, style="plain")
+    ax.locator_params(nbins=5)
+    drawn, total = sum(len(each.xy) for each in points), sum(each.total for each in points)
+    _legend(ax, keys, f"{drawn:,} of {total:,} instances are drawn" if drawn < total else None)
+
+
+def _short_way_round(points: list[_Points]) -> list[_Points]:
+    """Across the antimeridian, longitudes run past 180 degrees, as those of regions do."""
+    longitudes = np.concatenate([each.xy[:, 0] for each in points])
+    if not np.ptp(longitudes) > 180 > np.ptp(longitudes % 360):
+        return points
+    return [p._replace(xy=np.column_stack([p.xy[:, 0] % 360, p.xy[:, 1]])) for p in points]
+
+
+def _draw_points(ax: Any, points: list[_Points], features: list[str]) -> list[tuple[Any, str]]:
+    others = np.concatenate([each.xy[~each.takes_part] for each in points])
+    members = {each.feature: each.xy[each.takes_part] for each in points}
+    size = float(np.clip(150 / math.sqrt(1 + sum(map(len, members.values()))), 1, 6))
+    plain = {"linestyle": "", "markeredgewidth": 0, "rasterized": len(others) > 10_000}
+    ax.plot(*others.T, marker="o", markersize=min(size * 0.6, 3), color=_GREY, zorder=0, **plain)
+    keys = []
+    for nth, feature in enumerate(features):
+        look = {"marker": _MARKERS[nth % len(_MARKERS)], "color": _COLOURS[nth % len(_COLOURS)]}
+        xy = members.get(feature, np.empty((0, 2)))
+        # Participants stand close together, so each feature leaves a rim of those beneath it.
+        shrunk = size * (1.2 - 0.6 * nth / len(features))
+        ax.plot(*xy.T, markersize=shrunk, **look, **plain)
+        keys.append((Line2D([], [], **look, **plain), clipped(feature, _LONGEST_LABEL)))
+    return [*keys, (Line2D([], [], marker=".", color=_GREY, **plain), "other instances")]
+
+
+def _draw_curve(ax: Any, choice: Choice, pattern: Pattern) -> None:
+    own = [scale for scale in choice.run.scales if scale.features == pattern.features]
+    fields = [(s.distance, s.pi, s.expected_pi, s.envelope_low, s.envelope_high) for s in own]
+    distance, pi, expected, low, high = np.array(sorted(fields)).T
+    band = ax.fill_between(distance, low, high, color="#e2e2e2")
+    ax.vlines(distance, low, high, color="#e2e2e2", zorder=1)  # a band of one distance has no width
+    [chance] = ax.plot(distance, expected, color="#666666", linestyle="--", marker="_")
+    [observed] = ax.plot(distance, pi, color=_COLOURS[0], marker="o", markersize=4)
+    [best] = ax.plot(pattern.distance, pattern.pi, "o", color=_COLOURS[1], markersize=9)
+    ax.set(xlabel=f"distance ({choice.run.unit}s)", ylabel="participation index", ylim=(0, None))
+    ax.set_title(f"{pattern.direction}, p = {pattern.p_value:.2g}", loc="left")
+    names = "observed", "the pattern's distance", "expected by chance", "envelope of chance"
+    _legend(ax, list(zip((observed, best, chance, band), names, strict=True)), None)
+
+
+def _legend(ax: Any, keys: list[tuple[Any, str]], title: str | None) -> None:
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.1), "frameon": False}
+    legend = ax.legend(*zip(*keys, strict=True), title=title, ncols=3, **below)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def _title(pattern: Pattern, unit: str | None, sample: str | None) -> str:
+    facts = ["local" if pattern.level == "local" else f"PI {pattern.pi:.2f}"]
+    if pattern.distance:
+        facts.append(f"at {pattern.distance:.4g} {unit}s")
+    if sample:
+        facts.append(f"sample {clipped(sample, _LONGEST_LABEL)}")
+    return f"{clipped(pattern.features, _LONGEST_TITLE)}\n{', '.join(facts)}"
