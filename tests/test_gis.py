@@ -127,7 +127,7 @@ def test_a_bad_row_loses_its_place_and_spoils_no_other(db, sql):
 
 def test_an_edge_crosses_the_antimeridian_the_short_way(db, sql):
     ends = ("a", "SRID=4326;POINT(179.9999 1)"), ("b", "SRID=4326;POINT(-179.9999 1)")
-    graph = db.materialize(select_shapes(*ends), 50)
+    graph = db.materialize(select_shapes(*ends, ("c", "SRID=4326;POINT(179 1)")), 50)
     query = "SELECT key, ST_AsText(geom, 4) FROM colomine.gis_edges WHERE graph_id = %s"
     line = "LINESTRING(179.9999 1,180.0001 1)"
     assert sql.execute(query, [graph]).fetchall() == [(f"{graph}:1:2", line)]
