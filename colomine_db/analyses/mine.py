@@ -14,7 +14,7 @@ from colomine_db.analyses.neighborhoods import (
 from colomine_db.analyses.writing import require_savable
 from colomine_db.database import queries
 from colomine_db.database.connection import Connection
-from colomine_db.database.runs import PatternRows, finish_run, start_run
+from colomine_db.database.runs import PatternRows, RunRecord
 from colomine_db.database.source import read_source, report_skipped
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining import miner
@@ -36,21 +36,13 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
         report_skipped(connection, source)
         check_distance(source, options["distance"])
         neighborhood = Neighborhood.of(connection, source, options, runtime)
-        features, left_out = choose_features(connection, neighborhood.source, options)
+        source = neighborhood.source
+        features, left_out = choose_features(connection, source, options)
     patterns, statistics = _find_patterns(connection, neighborhood, features, runtime)
-    with runtime.timed("store"):
-        rows, run_id = PatternRows(neighborhood.source, features), None
-        if options["save"]:
-            facts = {
-                "totals": rows.totals_by_name(),
-                "left_out": left_out,
-                "statistics": statistics,
-            }
-            run_id = start_run(connection, "mine", options, source, facts)
+    record = RunRecord("mine", options, source, features, left_out)
+    with record.storing(connection, statistics, runtime) as run_id:
         runtime.begin("storing the patterns", total=statistics["patterns"])
-        yield from rows.write(connection, run_id, patterns, runtime)
-    if run_id is not None:
-        finish_run(connection, run_id, runtime)
+        yield from PatternRows(source, features).write(connection, run_id, patterns, runtime)
 
 
 def _find_patterns(
@@ -60,17 +52,14 @@ def _find_patterns(
     if len(features) < 2:
         connection.notice(TOO_FEW_FEATURES)
         return iter(()), {"patterns": 0}
-    samples = neighborhood.source.sample.names
+    source = neighborhood.source
     names = ("min_pi", "algorithm", "max_size", "keep", "top", "max_patterns")
     query = miner.Query(
         **{name: options[name] for name in names},
-        samples=len(samples) if options["save"] and samples != [""] else 0,
+        samples=len(source.sample.names) if options["save"] and source.has_samples else 0,
     )
     max_size = min(options["max_size"] or len(features), len(features))
-    growth, source = (
-        Growth(max_size, options["max_candidates"], options["exhaustive"]),
-        neighborhood.source,
-    )
+    growth = Growth(max_size, options["max_candidates"], options["exhaustive"])
     if neighborhood.is_rebuilt:
         with runtime.timed("mine"):
             sites, rebuilder = site_map(source, runtime), rebuilder_of(options)

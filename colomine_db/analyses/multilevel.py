@@ -18,7 +18,7 @@ from colomine_db.analyses.results import as_chunks
 from colomine_db.analyses.writing import require_savable
 from colomine_db.database.connection import Connection
 from colomine_db.database.regions import LevelRows
-from colomine_db.database.runs import finish_run, start_run
+from colomine_db.database.runs import RunRecord
 from colomine_db.database.source import Source
 from colomine_db.engine.mining.growth import Growth
 from colomine_db.engine.planar.sitemap import map_sites
@@ -28,9 +28,7 @@ from colomine_db.engine.regions.local import RegionRule
 from colomine_db.engine.regions.screening import clustered_features
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError, listing
-from colomine_db.options import NULL_MODEL
-
-_FEWEST_SIMULATIONS = 19
+from colomine_db.options import ALPHA, NULL_MODEL
 
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
@@ -41,44 +39,31 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
         source, areas = null_models.read_with_areas(connection, options, runtime)
         check_distance(source, options["distance"])
         features, left_out = choose_features(connection, source, options)
-    names, totals = [source.feature.names[f] for f in features], source.instances.totals()[features]
+    names = {source.feature.names[code] for code in features}
     if len(features) < 2:
         connection.notice(TOO_FEW_FEATURES)
     samples = len(source.sample.names)
-    search = _Search(options, set(names), LevelRows(connection, source), runtime)
+    search = _Search(options, names, LevelRows(connection, source), runtime)
     with runtime.timed("mine"):
         for code, members in enumerate(source.instances.by_sample()):
             runtime.part = f"sample {code + 1:,} of {samples:,}, " if samples > 1 else ""
             search.add_sample(source.at(members), None if areas is None else {0: areas[code]})
     runtime.part = ""
     search.report(samples)
-    with runtime.timed("store"):
+    record = RunRecord("multilevel", options, source, features, left_out)
+    with record.storing(connection, search.statistics(), runtime) as run_id:
         runtime.begin("storing the patterns")
-        rows, run_id = search.rows, None
-        if options["save"]:
-            facts = {
-                "totals": dict(zip(names, totals.tolist(), strict=True)),
-                "left_out": left_out,
-                "statistics": search.statistics(),
-            }
-            run_id = start_run(connection, "multilevel", options, source, facts)
-        rows.number(run_id)
+        search.rows.number(run_id)
         if run_id is not None:
-            rows.store()
-        yield from as_chunks(rows.returned(), "Lower max_size", runtime)
-    if run_id is not None:
-        finish_run(connection, run_id, runtime)
+            search.rows.store()
+        yield from as_chunks(search.rows.returned(), "Lower max_size", runtime)
 
 
 def _check_simulations(options: dict[str, Any]) -> None:
-    simulations = options["simulations"]
-    if not simulations and options["null_model"] != NULL_MODEL.default:
+    if options["simulations"]:
+        null_models.check_simulations(options["simulations"], ALPHA.default)
+    elif options["null_model"] != NULL_MODEL.default:
         raise InputError("null_model needs simulations", hint="Give simulations, such as 99.")
-    if 0 < simulations < _FEWEST_SIMULATIONS:
-        raise InputError(
-            f"{simulations} simulations cannot give a p-value of 0.05",
-            hint=f"Give at least {_FEWEST_SIMULATIONS} simulations.",
-        )
 
 
 class _Search:

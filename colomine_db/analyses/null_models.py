@@ -1,5 +1,6 @@
 """From the options that define chance to the engine's null model."""
 
+import math
 from typing import Any
 
 from colomine_db.database import queries
@@ -9,9 +10,10 @@ from colomine_db.database.study_area import within_study_area
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance import zones
+from colomine_db.engine.significance.levels import ALPHA_MARGIN
 from colomine_db.engine.significance.nulls import NullModel, Permutation, Relocation
 from colomine_db.engine.significance.sites import Sites, features_share_spots, sites_of
-from colomine_db.errors import listing
+from colomine_db.errors import InputError, listing
 
 Areas = dict[int, zones.Area] | None
 
@@ -21,6 +23,15 @@ SHARED_HABITAT_HINT = (
 )
 _MOSTLY_EMPTY = 0.5
 _POOR_MISFIT = 2.0
+
+
+def check_simulations(simulations: int, alpha: float) -> None:
+    if 1 / (simulations + 1) > alpha * ALPHA_MARGIN:
+        raise InputError(
+            f"{simulations} simulations cannot reach alpha {alpha:g}",
+            detail=f"The least p-value would be 1/{simulations + 1}.",
+            hint=f"Give at least {math.ceil(1 / alpha / ALPHA_MARGIN) - 1} simulations.",
+        )
 
 
 def read_with_areas(

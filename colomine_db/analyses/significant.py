@@ -1,6 +1,5 @@
 """colomine.significant: the patterns that chance does not explain."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
@@ -11,10 +10,10 @@ from colomine_db.analyses import null_models
 from colomine_db.analyses.features import choose_features
 from colomine_db.analyses.writing import require_savable
 from colomine_db.database.connection import Connection
-from colomine_db.database.runs import PatternRows, finish_run, start_run
+from colomine_db.database.runs import PatternRows, RunRecord
 from colomine_db.database.significance import as_pattern, store_evidence
 from colomine_db.engine.runtime import Runtime
-from colomine_db.engine.significance.levels import ALPHA_MARGIN, Finding, Level, run_test
+from colomine_db.engine.significance.levels import Finding, Level, run_test
 from colomine_db.engine.significance.plan import Plan
 from colomine_db.errors import InputError
 
@@ -39,32 +38,21 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
         findings, levels = run_test(null, plan, runtime)
     null_models.report_poor_fits(null, runtime)
     _remark(findings, levels, options, runtime)
-    with runtime.timed("store"):
-        rows, run_id = PatternRows(source, features), None
-        if options["save"]:
-            statistics = {
-                "patterns": len(findings),
-                "candidates": sum(len(level.patterns) for level in levels),
-                "untested": sum(level.untested for level in levels),
-            }
-            facts = {"totals": rows.totals_by_name(), "left_out": left_out}
-            facts |= {"statistics": statistics}
-            run_id = start_run(connection, "significant", options, source, facts)
+    statistics = {
+        "patterns": len(findings),
+        "candidates": sum(len(level.patterns) for level in levels),
+        "untested": sum(level.untested for level in levels),
+    }
+    record = RunRecord("significant", options, source, features, left_out)
+    with record.storing(connection, statistics, runtime) as run_id:
+        if run_id is not None:
             store_evidence(connection, run_id, null, levels, runtime)
         patterns = (as_pattern(finding, null.sites) for finding in findings)
-        yield from rows.write(connection, run_id, patterns, runtime)
-    if run_id is not None:
-        finish_run(connection, run_id, runtime)
+        yield from PatternRows(source, features).write(connection, run_id, patterns, runtime)
 
 
 def _plan(options: dict[str, Any]) -> Plan:
-    alpha, simulations = options["alpha"], options["simulations"]
-    if 1 / (simulations + 1) > alpha * ALPHA_MARGIN:
-        raise InputError(
-            f"{simulations} simulations cannot reach alpha {alpha:g}",
-            detail=f"The least p-value would be 1/{simulations + 1}.",
-            hint=f"Give at least {math.ceil(1 / alpha / ALPHA_MARGIN) - 1} simulations.",
-        )
+    null_models.check_simulations(options["simulations"], options["alpha"])
     if options["distances"] and (options["scales"], options["scale_range"]) != (
         Plan.scales,
         Plan.scale_range,

@@ -1,6 +1,8 @@
 """Stores a run and its patterns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,35 +16,49 @@ from colomine_db.engine.runtime import Runtime
 from colomine_db.version import __version__
 
 
-def start_run(
-    connection: Connection, analysis: str, options: dict[str, Any], source: Source, facts: Row
-) -> int:
-    """Insert the run's row, with further columns from `facts`, and return its id."""
-    return connection.insert(
-        "run",
-        {
-            "analysis": analysis,
+@dataclass(frozen=True)
+class RunRecord:
+    """What a run was asked and what it read. `features` are the codes that it analyses."""
+
+    analysis: str
+    options: dict[str, Any]
+    source: Source
+    features: Array
+    left_out: dict[str, int]
+
+    @contextmanager
+    def storing(
+        self, connection: Connection, statistics: Mapping[str, object], runtime: Runtime
+    ) -> Iterator[int | None]:
+        """Yield the id to store the results under, or None if the run is not to be saved."""
+        if not self.options["save"]:
+            yield None
+            return
+        with runtime.timed("store"):
+            run_id = connection.insert("run", self._row() | {"statistics": statistics})
+            yield run_id
+        timings = to_json({stage: round(seconds, 6) for stage, seconds in runtime.timings.items()})
+        update = "UPDATE colomine.run SET timings = $2::jsonb WHERE run_id = $1"
+        connection.rows(update, run_id, timings)
+        # A run without patterns returns no row to carry its id.
+        connection.rows("SELECT set_config('colomine.last_run_id', $1, false)", str(run_id))
+
+    def _row(self) -> Row:
+        options, source, totals = self.options, self.source, self.source.instances.totals()
+        return {
+            "analysis": self.analysis,
             "source": options["source"],
             "options": {name: value for name, value in options.items() if name != "source"},
             "unit": source.frame.unit,
             "seed": options.get("seed"),
             "version": __version__,
             "rows": len(source.instances),
+            "totals": {source.feature.names[code]: totals.item(code) for code in self.features},
             "skipped": source.skipped,
+            "left_out": self.left_out,
             "timings": {},
             "fingerprint": source.fingerprint,
-            **facts,
-        },
-    )
-
-
-def finish_run(connection: Connection, run_id: int, runtime: Runtime) -> None:
-    timings = to_json({stage: round(seconds, 6) for stage, seconds in runtime.timings.items()})
-    connection.rows(
-        "UPDATE colomine.run SET timings = $2::jsonb WHERE run_id = $1", run_id, timings
-    )
-    # A run without patterns returns no row to carry its id.
-    connection.rows("SELECT set_config('colomine.last_run_id', $1, false)", str(run_id))
+        }
 
 
 class PatternRows:
@@ -53,9 +69,6 @@ class PatternRows:
         self._features = features
         self._names = [source.feature.names[code] for code in features]
         self._totals = source.instances.totals()[features].tolist()
-
-    def totals_by_name(self) -> dict[str, int]:
-        return dict(zip(self._names, self._totals, strict=True))
 
     def write(
         self,
@@ -90,7 +103,7 @@ class PatternRows:
 
     def _sample_rows(self, run_id: int, pattern_id: int, pattern: Pattern) -> Iterator[Row]:
         """Yield a row for each sample that holds all the features. Elsewhere PI is 0 over 0."""
-        if self._source.sample.names == [""]:
+        if not self._source.has_samples:
             return
         totals, expected = self._sample_totals[:, pattern.features], pattern.sample_expected
         for sample in np.flatnonzero(totals.all(axis=1)).tolist():

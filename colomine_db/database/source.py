@@ -42,6 +42,10 @@ class Source:
     def geometries(self) -> Geometries:
         return self.all_rows.geometries
 
+    @property
+    def has_samples(self) -> bool:
+        return self.sample.names != [""]
+
     @cached_property
     def is_shape(self) -> Array:
         return self.geometries.is_shape[self.row]
