@@ -2,12 +2,9 @@
 
 import gzip
 from datetime import UTC, datetime
-from types import SimpleNamespace
 
 import pandas
-import pyproj
 import pytest
-import shapely
 
 from colomine_db import InputError
 from colomine_db.files.layout import Layout
@@ -124,7 +121,7 @@ def test_coordinate_system(read, header, layout, srid):
         ("feature,lon,lat\na,25,60\n", {"x": "lat", "y": "lon"}, "swapped"),
         (CLEAN, {"crs": "mercator"}, "EPSG code"),
         ("feature,x,y,n\na,1,2,7\nb,1,2,007\n", {"id": "n"}, "row 3: '007' .* earlier row's id"),
-        ("feature,x,y,n\na,1,2,01/02/2024\n", {"time": "n"}, "row 2: .* ISO 8601"),
+        ("feature,x,y,n\na,1,2,01/02/2024\n", {"time": "n"}, "row 2: .*\n.*--date-order dmy"),
     ],
 )
 def test_refusals_name_the_cause_and_a_remedy(read, content, layout, message):
@@ -173,27 +170,3 @@ def test_frames(notices):
     assert column(points, "y") == [0.5, None, 1.5]
     assert column(points, "sample") == ["s"] * 3
     assert column(points, "time")[0] == datetime(2024, 1, 31, 10, tzinfo=UTC)
-
-
-class GeoFrame(pandas.DataFrame):
-    """As much of a GeoDataFrame as is read."""
-
-    crs = pyproj.CRS(3067)
-
-    @property
-    def geometry(self):
-        shapes = self["place"]
-        kinds = shapes.map(lambda shape: shape.geom_type, na_action="ignore")
-        x, y = shapely.get_x(shapes), shapely.get_y(shapes)
-        return SimpleNamespace(name="place", geom_type=kinds, x=x, y=y)
-
-
-def test_a_geodataframe_brings_its_points_and_system():
-    frame = GeoFrame({"feature": ["a", "b"], "x": 7, "y": 8, "place": [shapely.Point(1, 2), None]})
-    points = read_points(frame, Layout(), print)
-    assert (points.srid, points.table["x"].to_pylist()) == (3067, [1, None])
-    assert read_points(frame, Layout(crs=4326), print).srid == 4326
-    assert read_points(frame, Layout(x="x"), print).table["y"].to_pylist() == [8, 8]
-    frame.loc[1, "place"] = shapely.box(0, 0, 1, 1)
-    with pytest.raises(InputError, match="row 2: 'Polygon' in column 'place' is not a point"):
-        read_points(frame, Layout(), print)

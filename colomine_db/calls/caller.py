@@ -4,7 +4,6 @@ The command line uses this without the client's models, which take long to impor
 """
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
@@ -14,18 +13,17 @@ import sqlalchemy
 
 from colomine_db import options
 from colomine_db.calls.selects import select_text
+from colomine_db.calls.shape_files import with_shape_files_read
 from colomine_db.calls.transaction import Listener, Transaction, begin
 from colomine_db.database.connect import create_engine
 from colomine_db.database.queries import NO_SUCH_SOURCE, is_select
 from colomine_db.errors import InputError
+from colomine_db.files.formats import is_file, looks_like_file
 from colomine_db.files.layout import Layout
 from colomine_db.signatures import LOAD, MATERIALIZE, SIGNATURES, Signature
 
 if TYPE_CHECKING:
     from colomine_db.files.points import Points
-
-_FILE_NAME = re.compile(r"(?i)[/\\]|\.(csv|tsv|txt|gz)$")
-
 
 Database = str | sqlalchemy.Engine | sqlalchemy.Connection | None
 
@@ -82,6 +80,7 @@ class Caller:
         """
         arguments = dict(given)
         layout = Layout.take_from(arguments)
+        arguments = with_shape_files_read(arguments, self._listener.notice)
         checked = signature.check({**arguments, "source": "checked once it is known"})
         if isinstance(source, sqlalchemy.SelectBase):
             source = select_text(source)
@@ -119,17 +118,16 @@ class Caller:
             return read_points(source, layout, self._listener.notice)
         if layout != Layout():
             raise InputError(
-                f"{source!r:.80} is not a file, so its columns and crs cannot be chosen",
+                f"{source!r:.80} is not a file, so its columns, rows and crs cannot be chosen",
                 hint="Check the path. In a SELECT, name the columns feature, geom, id, sample "
-                "and time with AS.",
+                "and time with AS, and choose rows with WHERE.",
             )
         return None
 
     def _names_file(self, source: str) -> bool:
-        # Unlike Path's methods, these accept a name as long as a query.
-        if os.path.exists(source) and not os.path.isdir(source):  # noqa: PTH110, PTH112
+        if is_file(source):
             return True
-        if is_select(source) or not _FILE_NAME.search(source):
+        if is_select(source) or not looks_like_file(source):
             return False
         with self.begin() as transaction:
             return not _has_dataset(transaction, source)

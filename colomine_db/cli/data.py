@@ -19,7 +19,7 @@ from colomine_db.synthetic import EXAMPLES
 @click.argument("name")
 @click.argument("file")
 def load(name: str, file: str, dsn: str | None, **given: Any) -> None:
-    """Store a CSV file as a named dataset.
+    """Store a file as a named dataset.
 
     FILE may also be a SELECT of feature and geom.
     """

@@ -1,16 +1,14 @@
 """Flags, made from the definitions that SQL and Python share."""
 
 import csv
-import os
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import click
 
 from colomine_db.cli.output import FORMATS
-from colomine_db.files.layout import Layout
-from colomine_db.options import STUDY_AREA, Option
+from colomine_db.files.layout import SHAPE_OPTIONS, Layout
+from colomine_db.options import Option
 from colomine_db.signatures import Signature
 
 _TYPES = {"integer": int, "bigint": int, "double precision": float}
@@ -28,8 +26,10 @@ FORMAT = click.Option(
 )
 LAYOUT = [
     click.Option(
-        [f"--{choice.name}"],
-        metavar="EPSG" if choice.name == "crs" else "COLUMN",
+        [f"--{choice.name.replace('_', '-')}"],
+        metavar=choice.metadata["metavar"],
+        is_flag=choice.metadata["metavar"] is None,
+        default=None,
         help=choice.metadata["help"],
     )
     for choice in fields(Layout)
@@ -57,13 +57,13 @@ def _flag(option: Option) -> click.Option:
         return click.Option(
             [f"--{name}"], callback=_split_numbers, metavar="N,N,...", help=option.help
         )
+    help = option.help if option.default is None else f"{option.help} Default: {option.default}."
     return click.Option(
         [f"--{name}"],
         type=_TYPES.get(option.sql_type, str),
-        callback=_text_or_file if option is STUDY_AREA else None,
         default=option.default,
         metavar=f"[{'|'.join(option.choices)}]" if option.choices else None,
-        help=option.help if option.default is None else f"{option.help} Default: {option.default}.",
+        help=f"{help} It may be a file of shapes." if option.name in SHAPE_OPTIONS else help,
     )
 
 
@@ -80,13 +80,3 @@ def _split_numbers(_context: Any, _parameter: Any, text: str | None) -> list[flo
         return None if text is None else [float(number) for number in text.split(",")]
     except ValueError:
         raise click.BadParameter("write the numbers like 10,25.5,50") from None
-
-
-def _text_or_file(_context: Any, _parameter: Any, text: str | None) -> str | None:
-    # Unlike Path's method, this accepts a name as long as a polygon.
-    if text is None or not os.path.isfile(text):  # noqa: PTH113
-        return text
-    try:
-        return Path(text).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise click.BadParameter("the file must hold WKT, in UTF-8") from None

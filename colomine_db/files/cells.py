@@ -1,5 +1,6 @@
-"""Read one column of a sheet as labels, coordinates, ids or times, or say which row is wrong."""
+"""Read one column of a sheet as labels, numbers or ids, or say which row is wrong."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -8,13 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from colomine_db.errors import InputError
+from colomine_db.files.content import ENCODING_HINT
+from colomine_db.files.layout import Layout
 from colomine_db.files.sheets import Sheet
 
-_MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|none|\\n)$"
-_DECIMAL_COMMA = r"^[+-]?\d+(,\d+)?([eE][+-]?\d+)?$"
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
 _THOUSANDS_COMMA = r"^[+-]?([1-9]\d{0,2},\d{3}|\d+)$"
-_ZONE = r"[T ].*(Z|[+-]\d\d(:?\d\d)?)$"
-_UTC = pa.timestamp("us", "UTC")
+_NUMBER = (
+    r"^[+-]?(\d*|[1-9]\d{{0,2}}([{group} '’\x{{a0}}\x{{202f}}]\d{{3}})+)([{mark}]\d*)?([eE].*)?$"  # noqa: E501, RUF001
+)
+_LARGEST_WHOLE = 2.0**63
 
 
 @dataclass(frozen=True)
@@ -22,91 +26,144 @@ class Cells:
     """One column's values."""
 
     sheet: Sheet
+    layout: Layout
     name: str
     values: pa.Array
 
-    def labels(self) -> pa.Array:
-        text = self._text()
-        self.refuse_any(pc.match_substring(text, "\0"), "holds a zero byte", "Remove it.")
-        return pc.if_else(pc.equal(text, ""), None, text)
+    @classmethod
+    def at(cls, sheet: Sheet, layout: Layout, position: int) -> "Cells":
+        return cls(sheet, layout, sheet.names[position], sheet.column(position))
 
-    def coordinates(self) -> pa.Array:
-        if pa.types.is_floating(self.values.type):
-            return self.values.cast(pa.float64())
-        return self._cast(
-            self._with_decimal_points(self._present_text()),
-            pa.float64(),
-            "is not a number",
-            "Write coordinates like -1234.5, with no unit or thousands separator. "
-            "Leave the cell empty if the place is unknown.",
-        )
+    @classmethod
+    def playing(cls, sheet: Sheet, layout: Layout, role: str) -> "Cells | None":
+        position = layout.find(role, sheet.names, sheet.origin)
+        return None if position is None else cls.at(sheet, layout, position)
+
+    def labels(self) -> pa.Array:
+        text = self.text()
+        if b"\0" in (text.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+            self.refuse_any(pc.match_substring(text, "\0"), "holds a zero byte", "Remove it.")
+        return _null_where(pc.equal(text, ""), text)
+
+    def numbers(self) -> pa.Array:
+        numbers = self._plain_numbers()
+        if numbers is None:
+            numbers = self.cast(
+                self._with_decimal_points(self.present_text()),
+                pa.float64(),
+                "is not a number",
+                "Write numbers like -1234.5, with no unit. If it stands for an unknown value, "
+                "name it with --missing (missing= in Python). "
+                "If it has a thousands separator, give --decimal point or --decimal comma.",
+            )
+        return _null_where(pc.is_nan(numbers), numbers)
 
     def ids(self) -> pa.Array:
         hint = "Give each row its own whole number, or have the rows numbered with --id ''."
-        text = pc.replace_substring_regex(pc.fill_null(self._text(), ""), r"\.0+$", "")
-        whole = pc.match_substring_regex(text, r"^-?\d+$")
-        self.refuse_any(pc.invert(whole), "is not a whole number", hint)
-        ids = self._cast(text, pa.int64(), "is too large for an id", hint)
+        text = pc.fill_null(self.text(), "")
+        if not pc.all(pc.ascii_is_decimal(text)).as_py():
+            text = pc.replace_substring_regex(text, r"\.0+$", "")
+            whole = pc.match_substring_regex(text, r"^-?\d+$")
+            self.refuse_any(pc.invert(whole), "is not a whole number", hint)
+        ids = self.cast(text, pa.int64(), "is too large for an id", hint)
         repeated = np.ones(len(ids), dtype=bool)
         repeated[np.unique(ids.to_numpy(), return_index=True)[1]] = False
         self.refuse_any(pa.array(repeated), "is also an earlier row's id", hint)
         return ids
 
-    def times(self) -> pa.Array:
-        """Read ISO 8601 only, since 01/02/2024 is ambiguous. A time with no zone is in UTC."""
-        if pa.types.is_timestamp(self.values.type):
-            return self.values.cast(_UTC, safe=False)
-        problem = "is not an ISO 8601 date or time"
-        hint = "Write times like 2024-01-31 or 2024-01-31 17:30, or leave them out with --time ''."
-        text = pc.replace_substring_regex(self._present_text(), r"(\.\d{6})\d+", r"\1")
-        zoned = pc.match_substring_regex(text, _ZONE)
-        with_zone = self._cast(pc.if_else(zoned, text, None), _UTC, problem, hint)
-        without = self._cast(pc.if_else(zoned, None, text), pa.timestamp("us"), problem, hint)
-        return pc.coalesce(with_zone, without.cast(_UTC))
-
-    def refuse_any(self, wrong: pa.Array, problem: str, hint: str) -> None:
-        """Raise `InputError` for the first row that is marked as wrong, if there is one."""
-        if pc.any(wrong).as_py():
-            self._refuse(pc.index(wrong, True).as_py(), problem, hint)
-
-    def _refuse(self, position: int, problem: str, hint: str) -> NoReturn:
-        raise InputError(
-            f"{self.sheet.origin}, row {self.sheet.row_numbers[position]}: "
-            f"{self.values[position].as_py()!r:.80} in column {self.name!r} {problem}",
-            hint=hint,
-        )
-
-    def _text(self) -> pa.Array:
+    def text(self) -> pa.Array:
         try:
+            if pa.types.is_floating(self.values.type):
+                return _spelled(self.values)
             return pc.utf8_trim_whitespace(self.values.cast(pa.large_string()))
-        except pa.ArrowException:
+        except pa.ArrowNotImplementedError:
             raise InputError(
                 f"column {self.name!r} of {self.sheet.origin} holds {self.values.type}",
                 hint="Convert it to text or numbers.",
             ) from None
+        except pa.ArrowInvalid:
+            position = _first_uncastable(self.values, pa.large_string())
+            self.refuse(position, "is not UTF-8 text", ENCODING_HINT)
 
-    def _present_text(self) -> pa.Array:
-        text = self._text()
-        return pc.if_else(pc.match_substring_regex(text, _MISSING), None, text)
+    def present_text(self) -> pa.Array:
+        """Return the text, with null for the words that stand for an unknown value."""
+        text = self.text()
+        words = [word.strip().lower() for word in (self.layout.missing or "").split(",")]
+        missing = pa.array([*_MISSING, *words], text.type)
+        return _null_where(pc.is_in(pc.utf8_lower(text), missing), text)
+
+    def cast(self, text: pa.Array, target: pa.DataType, problem: str, hint: str) -> pa.Array:
+        try:
+            return text.cast(target)
+        except pa.ArrowInvalid:
+            self.refuse(_first_uncastable(text, target), problem, hint)
+
+    def refuse_any(self, wrong: pa.Array, problem: str, hint: str) -> None:
+        """Raise `InputError` for the first row that is marked as wrong, if there is one."""
+        if pc.any(wrong).as_py():
+            self.refuse(pc.index(wrong, True).as_py(), problem, hint)
+
+    def refuse(self, position: int, problem: str, hint: str) -> NoReturn:
+        value = self.values[position].as_py()
+        shown = "the value" if isinstance(value, bytes) else f"{value!r:.80}"
+        raise InputError(
+            f"{self.sheet.origin}, row {self.sheet.row_numbers[position]}: "
+            f"{shown} in column {self.name!r} {problem}",
+            hint=hint,
+        )
+
+    def _plain_numbers(self) -> pa.Array | None:
+        """Most columns need no cleaning, and the cast alone shows it."""
+        kind = self.values.type
+        is_number = pa.types.is_floating(kind) or pa.types.is_integer(kind)
+        is_plain_text = pa.types.is_large_string(kind) and self.layout.decimal != "comma"
+        if (is_number or is_plain_text) and not self.layout.missing:
+            with suppress(pa.ArrowInvalid):
+                # Arrow is slow to fail, so the first rows are tried alone.
+                self.values[:1000].cast(pa.float64())
+                return self.values.cast(pa.float64())
+        return None
 
     def _with_decimal_points(self, text: pa.Array) -> pa.Array:
-        """Replace decimal commas, if the column as a whole shows that this is what they are."""
+        if pa.types.is_floating(self.values.type) or pa.types.is_decimal(self.values.type):
+            return text
+        if not pc.all(pc.string_is_ascii(text)).as_py():
+            text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+        decimal = self.layout.decimal or self._evident_decimal(text)
+        if decimal is None:
+            return text
+        mark, group = ",." if decimal == "comma" else ".,"
+        is_number = pc.match_substring_regex(text, _NUMBER.format(mark=mark, group=group))
+        bare = pc.replace_substring_regex(text, rf"[^\d{mark}eE+-]", "")
+        self.refuse_any(
+            pc.and_not(pc.match_substring(text, group), is_number),
+            f"is not a number with a decimal {decimal}",
+            "Correct it, or check --decimal.",
+        )
+        return pc.if_else(is_number, pc.replace_substring(bare, mark, "."), text)
+
+    def _evident_decimal(self, text: pa.Array) -> str | None:
+        """Return 'comma' if the column as a whole shows that its commas are decimal marks."""
         has_comma = pc.match_substring(text, ",")
         if not pc.any(has_comma).as_py():
-            return text
-        hint = "Write the whole column with a decimal point and no thousands separator."
+            return None
+        hint = "Say which is the decimal mark: --decimal point or --decimal comma."
         if pc.all(pc.match_substring_regex(text, _THOUSANDS_COMMA)).as_py():
             self.refuse_any(has_comma, "may have a decimal comma or a thousands separator", hint)
         if pc.any(pc.match_substring(text, ".")).as_py():
             self.refuse_any(has_comma, "has a comma, while the column also has points", hint)
-        decimal = pc.match_substring_regex(text, _DECIMAL_COMMA)
-        return pc.if_else(decimal, pc.replace_substring(text, ",", "."), text)
+        return "comma"
 
-    def _cast(self, text: pa.Array, target: pa.DataType, problem: str, hint: str) -> pa.Array:
-        try:
-            return text.cast(target)
-        except pa.ArrowInvalid:
-            self._refuse(_first_uncastable(text, target), problem, hint)
+
+def _null_where(absent: pa.Array, values: pa.Array) -> pa.Array:
+    return pc.if_else(absent, None, values) if pc.any(absent).as_py() else values
+
+
+def _spelled(numbers: pa.Array) -> pa.Array:
+    """Write whole numbers in full, which Arrow would shorten to the likes of 1.2e+10."""
+    whole = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), _LARGEST_WHOLE))
+    digits = pc.if_else(whole, numbers, None).cast(pa.int64()).cast(pa.large_string())
+    return pc.coalesce(digits, _null_where(pc.is_nan(numbers), numbers).cast(pa.large_string()))
 
 
 def _first_uncastable(text: pa.Array, target: pa.DataType) -> int:

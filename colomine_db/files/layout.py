@@ -1,4 +1,4 @@
-"""Which column of a file or frame holds what, and in which coordinate system."""
+"""Which column of a file or frame holds what, and how its values are written."""
 
 import re
 from collections.abc import Sequence
@@ -10,11 +10,19 @@ from colomine_db.srids import WGS84
 
 _LONGITUDES = ("lon", "long", "lng", "longitude", "decimallongitude")
 _LATITUDES = ("lat", "latitude", "decimallatitude")
-_USUAL_NAMES = {"x": (("x",), _LONGITUDES), "y": (("y",), _LATITUDES)}
+_GEOMETRIES = ("geometry", "geom", "thegeom", "wkt", "ewkt", "wktgeom", "wkb", "wkbgeometry")
+_USUAL_NAMES = {
+    "x": (("x",), _LONGITUDES),
+    "y": (("y",), _LATITUDES),
+    "geometry": (_GEOMETRIES,),
+}
+# The options of an analysis that the client lets be a file or a frame of shapes.
+SHAPE_OPTIONS = ("study_area",)
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 
-def _described(help: str) -> Any:
-    return field(default=None, metadata={"help": help})
+def _described(help: str, metavar: str | None = "COLUMN", choices: tuple[str, ...] = ()) -> Any:
+    return field(default=None, metadata={"help": help, "metavar": metavar, "choices": choices})
 
 
 @dataclass(frozen=True)
@@ -24,16 +32,59 @@ class Layout:
     feature: str | None = _described("The column of kinds. Default: feature.")
     x: str | None = _described("The column of x or longitude. Default: x, else lon.")
     y: str | None = _described("The column of y or latitude. Default: y, else lat.")
-    crs: int | str | None = _described(
-        "The coordinates' EPSG code. Default: 4326 for lon and lat, else none."
+    geometry: str | None = _described(
+        "The column of WKT or WKB, in place of x and y. Default: geometry, geom or wkt."
     )
+    crs: int | str | None = _described(
+        "The coordinates' EPSG code. Default: the file's own, 4326 for lon and lat, else none.",
+        "EPSG",
+    )
+    swap_axes: bool | None = _described("Exchange x and y, which the file has mixed up.", None)
     sample: str | None = _described(
         "The column that names separate maps, or '' for none. Default: sample."
     )
-    time: str | None = _described("The column of ISO 8601 times, or '' for none. Default: time.")
+    time: str | None = _described("The column of times, or '' for none. Default: time.")
     id: str | None = _described(
         "The column of unique whole numbers, or '' to number the rows. Default: id."
     )
+    where: str | None = _described(
+        "Keep the file's rows that meet a condition, such as \"status = 'A'\".", "SQL"
+    )
+    sheet: str | None = _described("The sheet of a workbook that has several.", "NAME")
+    layer: str | None = _described("The layer of a GeoPackage or zip file with several.", "NAME")
+    encoding: str | None = _described("The text's encoding. Default: UTF-8.", "NAME")
+    decimal: str | None = _described(
+        "The decimal mark; the other separates thousands.", "[point|comma]", ("point", "comma")
+    )
+    missing: str | None = _described(
+        "What stands for an unknown number or time, besides NA and the like.", "A,B,..."
+    )
+    date_order: str | None = _described(
+        "How to read a date like 01/02/2024.", f"[{'|'.join(DATE_ORDERS)}]", DATE_ORDERS
+    )
+    time_zone: str | None = _described(
+        "The zone of times that name none, such as Europe/Paris. Default: UTC.", "ZONE"
+    )
+
+    def __post_init__(self) -> None:
+        for choice in fields(self):
+            value, allowed = getattr(self, choice.name), choice.metadata["choices"]
+            if allowed and value not in (None, *allowed):
+                raise InputError(
+                    f"{choice.name} cannot be {value!r}", hint=f"Give one of {listing(allowed)}."
+                )
+        for name in ("where", "encoding", "missing", "time_zone"):
+            if not isinstance(getattr(self, name), str | None):
+                raise InputError(f"{name} cannot be {getattr(self, name)!r}", hint="Give text.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(
+                f"there is no encoding {self.encoding!r}",
+                hint="Give one such as utf-8, cp1252, gb18030 or utf-16.",
+            ) from None
+        if self.geometry and (self.x or self.y):
+            raise InputError("the place is given twice", hint="Give --geometry, or --x and --y.")
 
     @classmethod
     def take_from(cls, arguments: dict[str, Any]) -> "Layout":
@@ -41,7 +92,16 @@ class Layout:
         return cls(**{choice.name: arguments.pop(choice.name, None) for choice in fields(cls)})
 
     def is_header(self, names: Sequence[str]) -> bool:
-        return sum(bool(self._matches(role, names)) for role in ("feature", "x", "y")) >= 2
+        roles = ("feature", "x", "y", "geometry")
+        found = [role for role in roles if self._matches(role, names)]
+        return len(found) >= 2 or (self.feature == "" and "geometry" in found)
+
+    def uses_geometry(self, names: Sequence[str], has_its_own: bool) -> bool:
+        """Say whether places come from a column of shapes rather than from x and y."""
+        if self.geometry is not None or self.x is not None or self.y is not None:
+            return bool(self.geometry)
+        has_axes = self._matches("x", names) and self._matches("y", names)
+        return has_its_own or (not has_axes and bool(self._matches("geometry", names)))
 
     def find(self, role: str, names: Sequence[str], origin: str) -> int | None:
         """Return the position of the column that plays `role`; None if it may be absent and is."""
@@ -58,7 +118,8 @@ class Layout:
                 f"{origin} has no column {wanted or role!r}",
                 detail=f"Its columns are {listing([f'{name!r:.60}' for name in names])}.",
                 hint=f"Choose one with --{role} ({role}= in Python). "
-                "A CSV file needs a header row that names its columns.",
+                + ("For a column of WKT, give --geometry. " if role in ("x", "y") else "")
+                + "A file of text needs a header row that names its columns.",
             )
         return matches[0] if matches else None
 
@@ -67,10 +128,11 @@ class Layout:
         if _is_one_of(x_name, _LATITUDES) or _is_one_of(y_name, _LONGITUDES):
             raise InputError(
                 f"the axes are swapped: x is {x_name!r} and y is {y_name!r}",
-                hint="Give the longitude as x and the latitude as y.",
+                hint="Give the longitude as x and the latitude as y. "
+                "If the file's columns are named the wrong way round, add --swap-axes.",
             )
         if self.crs is not None:
-            return _epsg_code(self.crs)
+            return epsg_code(self.crs)
         degrees = _is_one_of(x_name, _LONGITUDES), _is_one_of(y_name, _LATITUDES)
         if any(degrees) and not all(degrees):
             raise InputError(
@@ -82,10 +144,15 @@ class Layout:
     def _matches(self, role: str, names: Sequence[str]) -> list[int]:
         wanted = getattr(self, role)
         if wanted is not None:
-            exact = [position for position, name in enumerate(names) if name == str(wanted)]
-            return [] if wanted == "" else exact or _positions(names, (_key(str(wanted)),))
+            return [] if wanted == "" else positions_of(str(wanted), names)
         found = (_positions(names, keys) for keys in _USUAL_NAMES.get(role, ((role,),)))
         return next(filter(None, found), [])
+
+
+def positions_of(wanted: str, names: Sequence[str]) -> list[int]:
+    """Find a name as it is spelled, or else whatever its case, spaces, dashes and underscores."""
+    exact = [position for position, name in enumerate(names) if name == wanted]
+    return exact or _positions(names, (_key(wanted),))
 
 
 def _key(name: str) -> str:
@@ -101,7 +168,7 @@ def _is_one_of(name: str, spellings: Sequence[str]) -> bool:
     return any(word in spellings for word in (_key(name), *re.findall("[a-z]+", name.casefold())))
 
 
-def _epsg_code(crs: int | str) -> int:
+def epsg_code(crs: int | str) -> int:
     code = re.fullmatch(r"(?i)(?:epsg:)?([0-9]{1,6})", str(crs).strip())
     if code is None:
         raise InputError(

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from colomine_db.errors import InputError, listing
 from colomine_db.files.cells import Cells
-from colomine_db.files.geoframes import with_geometry
+from colomine_db.files.formats import open_sheet
 from colomine_db.files.layout import Layout
-from colomine_db.files.sheets import Sheet, read_csv, read_frame
+from colomine_db.files.sheets import Sheet, numbered
+from colomine_db.files.times import check_zone, read_times
 from colomine_db.srids import WGS84
 
 Notify = Callable[[str], None]
@@ -24,7 +24,10 @@ Notify = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Points:
-    """A `table` of id, feature, x and y, with sample and time if the input has them."""
+    """A `table` of id, feature and a place, with sample and time if the input has them.
+
+    The place is x and y or, if some geometry is not a point, wkb: 2D little-endian ISO WKB.
+    """
 
     title: str
     table: pa.Table
@@ -33,61 +36,88 @@ class Points:
 
 def read_points(source: Any, layout: Layout, notify: Notify) -> Points:
     """Read a path or a pandas frame. `notify` hears of what was assumed or left out."""
-    title, sheet, layout = _open(source, layout)
-    feature, x, y = (_required(sheet, layout, role) for role in ("feature", "x", "y"))
+    check_zone(layout.time_zone)
+    sheet = open_sheet(source, layout)
+    layout.find("feature", sheet.names, sheet.origin)
     if not len(sheet.row_numbers):
         raise InputError(f"{sheet.origin} has no rows", hint="Give one row for each instance.")
-    srid = layout.srid(x.name, y.name)
-    columns = {
-        "id": pa.array(np.arange(1, len(sheet.row_numbers) + 1)),
-        "feature": feature.labels(),
-        "x": x.coordinates(),
-        "y": y.coordinates(),
-    }
-    if srid == WGS84:
-        _check_degrees(y, columns["y"], "latitude", 90)
-        _check_degrees(x, columns["x"], "longitude", 360)
-    columns |= _optional_columns(sheet, layout, notify)
+    # Ids are given before rows are left out, so that an instance has one id under any condition.
+    every_row = sheet.row_numbers
+    if layout.where is not None:
+        sheet = _filtered(sheet, layout, notify)
+    is_whole = len(sheet.row_numbers) == len(every_row)
+    ids = numbered(len(every_row)) if is_whole else every_row.searchsorted(sheet.row_numbers) + 1
+    has_shapes = layout.uses_geometry(sheet.names, sheet.geometry is not None)
+    places, srid = _shapes(sheet, layout, notify) if has_shapes else _axes(sheet, layout)
+    columns = {"id": pa.array(ids), "feature": _required(sheet, layout, "feature").labels()}
+    columns |= places | _optional_columns(sheet, layout, notify)
     if "sample" in columns and layout.sample is None:
         _announce_samples(columns["sample"], notify)
     for role in ("feature", "sample"):
         if role in columns:
             _announce_lookalikes(role, columns[role], notify)
+    title = Path(source).name if isinstance(source, str | os.PathLike) else "frame"
     return Points(title, pa.table(columns), srid)
 
 
-def _open(source: Any, layout: Layout) -> tuple[str, Sheet, Layout]:
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        return path.name, read_csv(path, layout.is_header), layout
-    if hasattr(source, "iloc") and hasattr(source, "columns"):
-        return "frame", *with_geometry(source, read_frame(source), layout)
-    raise InputError(
-        f"source cannot be {type(source).__name__}",
-        hint="Give a dataset's name, a SELECT, the path of a CSV file or a pandas DataFrame.",
+def _filtered(sheet: Sheet, layout: Layout, notify: Notify) -> Sheet:
+    from colomine_db.files.conditions import meeting_condition
+
+    kept = meeting_condition(sheet, layout)
+    if not len(kept.row_numbers):
+        raise InputError(
+            f"no row of {sheet.origin} meets the condition {layout.where!r:.200}",
+            hint="Labels are compared as typed, case included. An empty cell IS NULL.",
+        )
+    notify(
+        f"kept {len(kept.row_numbers):,} of {len(sheet.row_numbers):,} rows where {layout.where}"
     )
+    return kept
 
 
-def _cells(sheet: Sheet, layout: Layout, role: str) -> Cells | None:
-    position = layout.find(role, sheet.names, sheet.origin)
-    return None if position is None else Cells(sheet, sheet.names[position], sheet.column(position))
+def _axes(sheet: Sheet, layout: Layout) -> tuple[dict[str, pa.Array], int]:
+    x, y = (_required(sheet, layout, role) for role in "xy")
+    srid = layout.srid(x.name, y.name)
+    if layout.swap_axes:
+        x, y = y, x
+    places = {"x": x.numbers(), "y": y.numbers()}
+    if srid == WGS84:
+        _check_degrees(y, places["y"], "latitude", 90)
+        _check_degrees(x, places["x"], "longitude", 360)
+    return places, srid
+
+
+def _shapes(sheet: Sheet, layout: Layout, notify: Notify) -> tuple[dict[str, pa.Array], int]:
+    from colomine_db.files.shapes import read_shapes
+
+    shapes = read_shapes(sheet, layout, notify)
+    if shapes.srid == WGS84:
+        x, y = shapes.reach()
+        _check_degrees(shapes.cells, y, "place with a latitude", 90)
+        _check_degrees(shapes.cells, x, "place with a longitude", 360)
+    return shapes.columns(), shapes.srid
 
 
 def _required(sheet: Sheet, layout: Layout, role: str) -> Cells:
-    cells = _cells(sheet, layout, role)
+    cells = Cells.playing(sheet, layout, role)
     assert cells is not None  # the layout refuses a sheet without it
     return cells
 
 
 def _optional_columns(sheet: Sheet, layout: Layout, notify: Notify) -> dict[str, pa.Array]:
+    # An id or time that nobody asked for changes no pattern; a sample does.
+    wants_time = layout.time or layout.date_order or layout.time_zone
     columns = {}
-    for role, read in (("sample", Cells.labels), ("time", Cells.times), ("id", Cells.ids)):
+    for role, read, is_needed in (
+        ("sample", Cells.labels, True),
+        ("time", read_times, wants_time),
+        ("id", Cells.ids, layout.id),
+    ):
         try:
-            if cells := _cells(sheet, layout, role):
+            if cells := Cells.playing(sheet, layout, role):
                 columns[role] = read(cells)
         except InputError as error:
-            # An id or time that nobody asked for changes no pattern; a sample does.
-            if role == "sample" or getattr(layout, role) is not None:
+            if is_needed:
                 raise
             notify(f"the {role} column is not used: {error}")
     return columns
@@ -118,6 +148,6 @@ def _check_degrees(cells: Cells, degrees: pa.Array, axis: str, most: int) -> Non
     cells.refuse_any(
         pc.and_(pc.is_finite(degrees), pc.greater(pc.abs(degrees), most)),
         f"is not a {axis}",
-        "Check that x is the longitude and y the latitude. "
+        "If longitude and latitude have changed places, give --swap-axes. "
         "If they are not degrees, give their EPSG code with --crs (crs= in Python).",
     )

@@ -1,0 +1,63 @@
+"""Read GeoJSON, and files of WKT."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from colomine_db.files.content import File, damaged, read_text
+from colomine_db.files.layout import Layout
+from colomine_db.files.sheets import Sheet, numbered, text_column
+
+
+def read_geojson(file: File, layout: Layout) -> Sheet:
+    """GDAL is not used, since it would fetch a crs that is a link, and retype labels."""
+    try:
+        document = json.loads(read_text(file, layout.encoding))
+        features = _features(document)
+        rows = [_properties(feature) for feature in features]
+        shapes = [feature["geometry"] and json.dumps(feature["geometry"]) for feature in features]
+        named = document.get("crs") and document["crs"]["properties"]
+        crs = named and (named.get("name") or named.get("code") or named["href"])
+    except (ValueError, RecursionError) as error:
+        raise damaged(file, "GeoJSON", error) from None
+    except (KeyError, TypeError, AttributeError):
+        raise damaged(file, "GeoJSON", "It is not a collection, feature or geometry.") from None
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+
+    def column(position: int) -> pa.Array:
+        if position == len(keys):
+            return text_column(shape or None for shape in shapes)
+        return text_column(row.get(keys[position]) for row in rows)
+
+    names = [*keys, "geometry"]
+    return Sheet(str(file), names, column, numbered(len(rows)), len(keys), crs or 4326, not crs)
+
+
+def read_wkt(file: File, layout: Layout) -> Sheet:
+    """A geometry starts on a new line, and goes on until its brackets close."""
+    shapes: list[list[str]] = []
+    starts, depth = [], 0
+    for number, line in enumerate(read_text(file, layout.encoding).splitlines()):
+        if not line.strip():
+            continue
+        if not shapes or (depth <= 0 and not line.lstrip().startswith("(")):
+            shapes.append([])
+            starts.append(number)
+            depth = 0
+        shapes[-1].append(line)
+        depth += line.count("(") - line.count(")")
+    values = text_column(map(" ".join, shapes))
+    row_numbers = numbered(max(starts, default=0) + 1)[starts]
+    return Sheet(str(file), ["geometry"], lambda _: values, row_numbers, geometry=0)
+
+
+def _features(document: Any) -> list[Any]:
+    if document["type"] == "FeatureCollection":
+        return list(document["features"])
+    return [document if document["type"] == "Feature" else {"geometry": document}]
+
+
+def _properties(feature: Any) -> dict[str, Any]:
+    own_id = {"id": feature["id"]} if "id" in feature else {}
+    return {**own_id, **(feature.get("properties") or {})}
