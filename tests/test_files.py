@@ -170,3 +170,124 @@ def test_frames(notices):
     assert column(points, "y") == [0.5, None, 1.5]
     assert column(points, "sample") == ["s"] * 3
     assert column(points, "time")[0] == datetime(2024, 1, 31, 10, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("content", "layout"),
+    [
+        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        ('feature   x     y \n oak     1.5   2\n"red pine" -3  4.25  \n', {}),
+        (CLEAN.replace("-", "\N{MINUS SIGN}"), {}),
+        (CLEAN.replace("x,y", "y,x"), {"swap_axes": True}),
+        ("feature;x;y\noak;1,500;2\nred pine;-3;4,250\n", {"decimal": "comma"}),
+    ],
+)
+def test_a_flag_settles_what_is_unclear(read, content, layout):
+    assert read(content, **layout).table.to_pylist() == ROWS
+
+
+def test_thousands_and_words_for_unknown(read):
+    content = "feature;x;y\na;1.234,5;1 234\nb;Unknown;-999\nc;1.000;2\n"
+    points = read(content, decimal="comma", missing="unknown, -999")
+    assert (column(points, "x"), column(points, "y")) == ([1234.5, None, 1000], [1234, None, 2])
+    assert column(read("feature;x;y\na;1,234.5;1\n", decimal="point"), "x") == [1234.5]
+    with pytest.raises(InputError, match=r"row 2: '1\.5' .* decimal comma"):
+        read("feature;x;y\na;1.5;1\n", decimal="comma")
+
+
+def times(read, *spellings, **layout):
+    content = "feature;x;y;time\n" + "".join(f"a;1;2;{time}\n" for time in spellings)
+    found = column(read(content, time="time", **layout), "time")
+    return [time and f"{time:%Y-%m-%d %H:%M}" for time in found]
+
+
+@pytest.mark.parametrize(
+    ("spelling", "time"),
+    [
+        ("31/01/2024", "2024-01-31 00:00"),
+        ("1/31/24 5:30 PM", "2024-01-31 17:30"),
+        ("31.1.2024 12:05 am", "2024-01-31 00:05"),
+        ("Jan 31 2024 12:05 p.m.", "2024-01-31 12:05"),
+        ("Wednesday, January 31st, 2024", "2024-01-31 00:00"),
+        ("Wed, 31 Jan 2024 17:30:00 +0200", "2024-01-31 15:30"),
+        ("31-Jan-24", "2024-01-31 00:00"),
+        ("2024/1/2 7:30:01.123456789 UTC", "2024-01-02 07:30"),
+        ("20240131", "2024-01-31 00:00"),
+        ("02/02/2024", "2024-02-02 00:00"),
+    ],
+)
+def test_spellings_of_times(read, spelling, time):
+    assert times(read, spelling, "NA") == [time, None]
+
+
+def test_the_column_or_a_flag_settles_day_and_month(read):
+    assert times(read, "01/02/2024", "13/02/2024")[0] == "2024-02-01 00:00"
+    assert times(read, "01/02/2024", "02/13/2024")[0] == "2024-01-02 00:00"
+    assert times(read, "01/02/2024", date_order="mdy") == ["2024-01-02 00:00"]
+    with pytest.raises(InputError, match=r"row 3: .* order, dmy"):
+        times(read, "13/02/2024", "02/13/2024")
+    for wrong in ("Jan 2024", "17:30", "45321", "2024-02-30", "2024-01-31 25:00", "2024-01-31 1:00 EST"):
+        with pytest.raises(InputError, match=r"row 3: .* not a date or time"):
+            times(read, "2024-01-31", wrong)
+
+
+def test_the_zone_is_for_times_that_name_none(read):
+    found = times(read, "2024-01-31 12:00", "2024-07-31 12:00", "2024-07-31 12:00Z", time_zone="Europe/Paris")
+    assert [time[-5:] for time in found] == ["11:00", "10:00", "12:00"]
+    with pytest.raises(InputError, match="no time zone 'Paris'"):
+        read(CLEAN, time_zone="Paris")
+
+
+STEMS = """feature;x;y;DBH;code;Stem Status;seen
+a;1;2;99;007;A;31/01/2024
+
+b;1;2;100,5;7;A;01/03/2024
+c;1;2;;70;NA;
+d;east;2;1000;8;D;02/02/2023
+"""
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("dbh > 100 AND x <> 'east'", "b"),
+        ("code = '007'", "a"),
+        ("code = 7", "ab"),
+        ("code IN ('7', '70') AND code < 10", "b"),
+        ("dbh IS NULL", "c"),
+        ("dbh BETWEEN -5 AND 99.5", "a"),
+        ("dbh * 2 < 200 OR length(code) = 2", "ac"),
+        ("coalesce(dbh, 0) < code", "c"),
+        ("code LIKE '0%' -- a comment", "a"),
+        ("stem_status = 'NA' OR feature = '美食' OR code = '007'", "ac"),
+        ("\"stem status\" = 'A';", "ab"),
+        ("seen >= '2024-02-01'", "b"),
+        ("seen >= DATE '2024-02-01'", "b"),
+        ("year(seen) = 2024", "ab"),
+    ],
+)
+def test_where(read, notices, where, kept):
+    points = read(STEMS, where=where)
+    assert column(points, "feature") == list(kept)
+    assert column(points, "id") == ["abcd".index(label) + 1 for label in kept]
+    assert notices == [f"kept {len(kept)} of 4 rows where {where}"]
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ("dbh > 100", "row 6: 'east' in column 'x'"),
+        ("x > 0", "row 6: 'east' in column 'x'"),
+        ("dbh > 5000", "no row"),
+        ("stem_status = A", "no column 'A'"),
+        ("dbh >", "syntax error"),
+        ("dbh", "neither true nor false"),
+        ("true; SELECT 1", "more than one condition"),
+        ("true LIMIT 1", "more than one condition"),
+        ("true UNION SELECT 1", "more than one condition"),
+        ("code IN (SELECT * FROM 'points.csv')", "one row's columns"),
+    ],
+)
+def test_where_refusals(read, where, message):
+    with pytest.raises(InputError, match=message):
+        read(STEMS, where=where)
