@@ -9,7 +9,14 @@ from typing import Any, Literal, NoReturn
 from colomine_db.errors import InputError
 
 SqlType = Literal[
-    "text", "text[]", "boolean", "integer", "bigint", "double precision", "double precision[]"
+    "text",
+    "text[]",
+    "boolean",
+    "integer",
+    "integer[]",
+    "bigint",
+    "double precision",
+    "double precision[]",
 ]
 
 DEFAULT_MIN_PI = 0.3
@@ -42,7 +49,7 @@ class Option:
             return self._check_text(value)
         if self.sql_type == "text[]":
             return self._check_labels(value)
-        if self.sql_type == "double precision[]":
+        if self.sql_type in ("integer[]", "double precision[]"):
             return self._check_numbers(value)
         if self.sql_type == "boolean":
             return value if isinstance(value, bool) else self._refuse(value, "true or false")
@@ -70,7 +77,8 @@ class Option:
         numbers = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else []
         if not 0 < len(numbers) <= self.most:
             self._refuse(value, f"a list of 1 to {self.most:g} numbers")
-        each = replace(self, sql_type="double precision", most=math.inf, required=True)
+        element: SqlType = "integer" if self.sql_type == "integer[]" else "double precision"
+        each = replace(self, sql_type=element, most=math.inf, required=True)
         return sorted({each.check(number) for number in numbers})
 
     def _check_number(self, value: Any) -> float:
@@ -265,3 +273,27 @@ RUN_ID = Option("run_id", "bigint", "A stored run.", required=True)
 PATTERN = Option("features", "text[]", "The pattern, in any order.", required=True, least=2)
 OTHER_DISTANCE = Option("distance", "double precision", "A distance in place of the run's own.")
 MAX_ROWS = Option("max_rows", "integer", "Stop after this many rows.", default=100_000, least=1)
+PATTERN_IDS = Option(
+    "pattern_ids", "integer[]", "The patterns whose participants are marked.", most=10_000
+)
+MAX_POINTS = Option(
+    "max_points",
+    "integer",
+    "The most instances drawn of one sample. All samples together get three times as many.",
+    default=100_000,
+    least=1,
+    most=1_000_000,
+)
+MAX_MAPS = Option(
+    "max_maps",
+    "integer",
+    "How many of the first patterns have their participants mapped.",
+    default=100,
+    most=PATTERN_IDS.most,
+)
+BASE_MAP = Option(
+    "base_map",
+    "text",
+    "Draw tiles under the map: osm, or an address with {z}, {x} and {y}. "
+    "Their server learns where the data lie whenever the report is opened.",
+)

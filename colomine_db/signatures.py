@@ -200,6 +200,30 @@ ROW_INSTANCES = Signature(
     (options.RUN_ID, options.PATTERN, options.MAX_ROWS),
     {"ids": "bigint[]", "geom": "geometry"},
 )
+MAP_LAYERS = Signature(
+    "map_layers",
+    "Packs a run's instances, and which of them take part in some patterns, for drawing.",
+    (options.RUN_ID, options.PATTERN_IDS, options.MAX_POINTS),
+    {
+        "pattern_id": "integer",
+        "feature": "text",
+        "sample": "text",
+        "srid": "integer",
+        "total": "bigint",
+        "packed": "bytea",
+    },
+)
+# Written by the client, so not among the SQL functions.
+REPORT = Signature(
+    "report",
+    "Writes a stored run as one HTML file.",
+    (
+        replace(options.REPLACE, help="Replace the report's file if it exists."),
+        options.BASE_MAP,
+        options.MAX_MAPS,
+        options.MAX_POINTS,
+    ),
+)
 
 SIGNATURES = {
     signature.name: signature
@@ -213,5 +237,6 @@ SIGNATURES = {
         MULTILEVEL,
         PARTICIPANTS,
         ROW_INSTANCES,
+        MAP_LAYERS,
     )
 }

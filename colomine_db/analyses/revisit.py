@@ -1,6 +1,7 @@
-"""Rebuilds the graph behind one pattern of a stored run, and returns rows about its instances."""
+"""Reads the source of a stored run again, and rebuilds the graphs behind its patterns."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from colomine_db.analyses.features import feature_codes
@@ -8,7 +9,9 @@ from colomine_db.analyses.neighborhoods import (
     ANCHOR_DISTANCE,
     Neighborhood,
     check_distance,
+    rebuilder_of,
     settle_neighborhood,
+    site_map,
 )
 from colomine_db.analyses.stored_options import run_options
 from colomine_db.database import queries
@@ -18,16 +21,29 @@ from colomine_db.database.study_area import within_study_area
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining.growing import without_weak_pairs
 from colomine_db.engine.neighbors.graph import Graph
+from colomine_db.engine.planar.sitemap import SiteMap
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError
 from colomine_db.options import DISTANCE
+
+_OWN_DISTANCE = replace(DISTANCE, required=True)
 
 
 def revisit(
     connection: Connection, options: dict[str, Any], runtime: Runtime
 ) -> tuple[Source, Graph, Array, str]:
     """Return the source, the graph on the pattern's features, its instances, and the shape."""
-    run = connection.find("run", options["run_id"])
+    run = own_run(connection, options["run_id"])
+    features, distance = options["features"], options.get("distance")
+    if run["analysis"] == "significant" and distance is None:
+        distance = _best_distance(connection, run, features)
+    visit = Visit(connection, run, runtime, distance)
+    return visit.source, *visit.graph(features), visit.shape
+
+
+def own_run(connection: Connection, run_id: int) -> Row:
+    """Return a run with checked options, if the caller may read its source again."""
+    run = connection.find("run", run_id)
     if run["owner"] != connection.value("SELECT current_user::text"):
         raise InputError(
             f"run {run['run_id']} belongs to {run['owner']}",
@@ -36,7 +52,46 @@ def revisit(
         )
     run["options"] = run_options(run)
     _refuse_if_dropped(connection, run, run["options"].get("graph"))
-    settings = _settings(connection, run, options["features"], options.get("distance"), runtime)
+    return run
+
+
+class Visit:
+    """A run's source, read once for any number of patterns. `distance` replaces the run's own."""
+
+    def __init__(
+        self, connection: Connection, run: Row, runtime: Runtime, distance: float | None = None
+    ):
+        self._connection, self._runtime = connection, runtime
+        settings = _settings(connection, run, distance, runtime)
+        source = _unchanged_source(connection, run, runtime)
+        if run["analysis"] == "mine":
+            check_distance(source, settings["distance"])
+        neighborhood = Neighborhood.of(connection, source, settings, runtime)
+        self._neighborhood = replace(neighborhood, always_rebuilt=run["analysis"] == "multilevel")
+        self.source: Source = neighborhood.source
+        self.shape: str = settings["shape"]
+
+    def graph(self, features: list[str], distance: float | None = None) -> tuple[Graph, Array]:
+        """Return the graph on a pattern's features and its instances. Give `distance` for a
+        pattern that has its own."""
+        neighborhood, runtime = self._neighborhood, self._runtime
+        settings, codes = neighborhood.options, feature_codes(self.source, features)
+        if neighborhood.is_rebuilt:
+            return rebuilder_of(settings).graph(self.source.instances, self._sites, codes, runtime)
+        if settings["neighborhood"] == ANCHOR_DISTANCE:
+            own = _OWN_DISTANCE.check(settings["distance"] if distance is None else distance)
+            neighborhood = replace(neighborhood, options=settings | {"distance": own})
+        graph, chosen = neighborhood.graph(self._connection, codes, runtime)
+        if self.shape == "connected":
+            graph, _ = without_weak_pairs(graph, settings["min_pi"] or 0.0, runtime)
+        return graph, chosen
+
+    @cached_property
+    def _sites(self) -> SiteMap:
+        return site_map(self.source, self._runtime)
+
+
+def _unchanged_source(connection: Connection, run: Row, runtime: Runtime) -> Source:
     query = queries.source_query(connection, run["source"])
     source = read_source(connection, query, runtime)
     if study_area := run["options"].get("study_area"):
@@ -44,16 +99,7 @@ def revisit(
     if source.fingerprint != run["fingerprint"]:
         raise _changed(run, query)
     # The order decides which row instances come first, and so which are cut off.
-    source = source.in_order_of_id()
-    if run["analysis"] == "mine":
-        check_distance(source, settings["distance"])
-    neighborhood = Neighborhood.of(connection, source, settings, runtime)
-    neighborhood = replace(neighborhood, always_rebuilt=run["analysis"] == "multilevel")
-    features = feature_codes(neighborhood.source, options["features"])
-    graph, chosen = neighborhood.graph(connection, features, runtime)
-    if settings["shape"] == "connected" and not neighborhood.is_rebuilt:
-        graph, _ = without_weak_pairs(graph, settings["min_pi"] or 0.0, runtime)
-    return neighborhood.source, graph, chosen, settings["shape"]
+    return source.in_order_of_id()
 
 
 def _refuse_if_dropped(connection: Connection, run: Row, graph_id: int | None) -> None:
@@ -85,11 +131,10 @@ def _changed(run: Row, query: queries.Query) -> InputError:
 
 
 def _settings(
-    connection: Connection, run: Row, features: list[str], distance: float | None, runtime: Runtime
+    connection: Connection, run: Row, distance: float | None, runtime: Runtime
 ) -> dict[str, Any]:
     """Return the options that say which instances are neighbours."""
     if run["analysis"] == "significant":
-        distance = _best_distance(connection, run, features) if distance is None else distance
         return {"neighborhood": ANCHOR_DISTANCE, "distance": distance, "shape": "clique"}
     settings: dict[str, Any] = run["options"]
     settle_neighborhood(connection, settings, runtime)

@@ -1,11 +1,13 @@
 """The commands that run analyses and list their runs."""
 
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from colomine_db.cli import flags, output
+from colomine_db.cli import flags, output, report
+from colomine_db.errors import ColomineError
 from colomine_db.signatures import MINE, MULTILEVEL, SIGNIFICANT, SIMULATE, Signature
 
 _RUN_COLUMNS = ("run_id", "created_at", "analysis", "source", "options", "unit", "rows", "patterns")
@@ -17,37 +19,61 @@ _RUNS = """
 """
 
 
-def _analysis(signature: Signature, shown: tuple[str, ...], noun: str = "pattern") -> click.Command:
-    """Return the command of an analysis, whose table has the `shown` columns."""
+def _analysis(
+    signature: Signature,
+    shown: tuple[str, ...],
+    noun: str = "pattern",
+    order: Callable[[Any], Any] | None = None,
+) -> click.Command:
+    """Return the command of an analysis, whose table has the `shown` columns, sorted by `order`."""
+    own_flags = flags.option_flags(signature)
 
     @click.command(
         signature.name,
-        params=[*flags.option_flags(signature), *flags.LAYOUT, flags.FORMAT, flags.DSN],
+        params=[*own_flags, *flags.LAYOUT, *report.REPORT_FLAGS, flags.FORMAT, flags.DSN],
         help=f"{signature.summary}\n\n{flags.SOURCE_HELP}",
     )
     @click.argument("source")
     def command(source: str, output_format: str, dsn: str | None, **given: Any) -> None:
         from colomine_db.cli.session import connect
 
+        request = report.take_request(given)
         with connect(dsn) as caller:
             result = caller.analyse(signature, source, given)
+            try:
+                if request and result.run_id is not None:
+                    report.write(caller, result.run_id, **request)
+            except ColomineError as error:
+                error.message += f" (run {result.run_id} is stored: see colomine report)"
+                raise
         if output_format != "table":
             output.write_all(list(signature.columns or ()), result.rows, output_format)
             return
-        columns = shown
-        if any(getattr(row, "samples", 1) > 1 for row in result.rows):
-            columns += ("samples", "samples_agreeing")
-        for optional in ("sample", "expected_pi", "p_value"):
-            if optional not in columns and any(getattr(row, optional, None) for row in result.rows):
-                columns += (optional,)
+        rows = sorted(result.rows, key=order) if order else result.rows
         note = "Not stored." if result.run_id is None else f"Stored as run {result.run_id}."
-        output.write_table(columns, result.rows, noun, note)
+        output.write_table(_with_optional_columns(shown, rows), rows, noun, note)
 
     return command
 
 
+def _with_optional_columns(columns: tuple[str, ...], rows: list[Any]) -> tuple[str, ...]:
+    if any(getattr(row, "samples", 1) > 1 for row in rows):
+        columns += ("samples", "samples_agreeing")
+    for optional in ("sample", "expected_pi", "p_value"):
+        if optional not in columns and any(getattr(row, optional, None) for row in rows):
+            columns += (optional,)
+    return columns
+
+
+def _largest_first(row: Any) -> tuple[float, ...]:
+    """Order patterns by their size, then by how much they cover, a global one covering all."""
+    return -row.size, -(row.size_index or 1), -row.pi
+
+
 mine = _analysis(MINE, ("features", "pi", "ratios", "counts"))
-multilevel = _analysis(MULTILEVEL, ("features", "level", "pi", "region_id", "size_index"), "row")
+multilevel = _analysis(
+    MULTILEVEL, ("features", "level", "pi", "region_id", "size_index"), "row", _largest_first
+)
 significant = _analysis(
     SIGNIFICANT, ("features", "direction", "lifetime", "distance", "pi", "expected_pi", "p_value")
 )

@@ -1,0 +1,119 @@
+// A function for each kind of chart. `choose` takes a test, and shows the first entry to pass it.
+
+const CHARTS = { curve: drawCurve, spans: drawSpans, matrix: drawMatrix };
+const SEQUENTIAL = [[0, "#cfe6f5"], [0.5, "#4f9fd1"], [1, "#08376b"]];
+const DIVERGING = [[0, "#a84300"], [0.499, "#fbdcb9"], [0.501, "#cfe6f5"], [1, "#08519c"]];
+const LEGEND_ABOVE = { showlegend: true, legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" } };
+
+/** All sections are placed first, since each takes its width from the others. */
+function showCharts(parent, charts, choose) {
+  for (const old of parent.querySelectorAll(".chart")) Plotly.purge(old);
+  const targets = charts.map((chart) => element("div", { className: `chart ${chart.kind}` }));
+  parent.replaceChildren(
+    ...charts.map(({ title, note }, n) =>
+      element("section", {}, element("h2", {}, title), element("p", { className: "note" }, note), targets[n]),
+    ),
+  );
+  return Promise.all(charts.map((chart, n) => CHARTS[chart.kind](targets[n], chart, choose)));
+}
+
+function distanceAxis(title, distances) {
+  const [least, most] = [Math.min(...distances), Math.max(...distances)];
+  const scale = least > 0 && most > 8 * least ? { type: "log", dtick: most > 300 * least ? 1 : "D2" } : {};
+  return { title: { text: plain(title) }, gridcolor: GRID, zeroline: false, automargin: true, tickformat: "~g", ...scale };
+}
+
+const labelWidth = (target) => Math.floor(target.clientWidth / 19);
+
+function drawCurve(target, { x, observed, expected, low, high, span, xTitle, yTitle }) {
+  target.style.height = "270px";
+  const line = (name, y, style) => ({ name, x, y, mode: "lines", yhoverformat: ".3f", ...style });
+  const band = { line: { width: 0 }, hoverinfo: "skip" };
+  const lone = x.length === 1 && { mode: "markers", error_y: { array: [high[0] - expected[0]], arrayminus: [expected[0] - low[0]] } };
+  const traces = [
+    line("", low, { ...band, showlegend: false }),
+    line("95% of simulations", high, { ...band, fill: "tonexty", fillcolor: "rgba(110,120,135,.25)" }),
+    line("chance", expected, { line: { color: "#586574", dash: "dash", width: 1.5 }, ...lone }),
+    line("observed", observed, { mode: "lines+markers", line: { color: COLOURS[0] }, marker: { size: 4 } }),
+  ];
+  if (span) {
+    const inside = observed.map((value, n) => (x[n] >= span[0] && x[n] <= span[1] ? value : null));
+    const marker = { size: 9, color: COLOURS[0] };
+    traces.push(line("significant", inside, { mode: "markers", marker, hoverinfo: "skip" }));
+  }
+  return plot(target, traces, {
+    ...LEGEND_ABOVE,
+    hovermode: "x unified",
+    xaxis: { ...distanceAxis(xTitle, x), hoverformat: ".3~g" },
+    yaxis: { title: { text: plain(yTitle) }, gridcolor: GRID, rangemode: "tozero", zeroline: false, automargin: true },
+  });
+}
+
+async function drawSpans(target, { bars, xTitle }, choose) {
+  target.style.height = `${110 + 20 * bars.length}px`;
+  const colours = { attraction: COLOURS[0], segregation: COLOURS[4] };
+  const traces = bars.map((bar, row) => ({
+    x: [bar.span[0], bar.best, bar.span[1]],
+    y: [row, row, row],
+    name: bar.group,
+    legendgroup: bar.group,
+    showlegend: bars.findIndex((other) => other.group === bar.group) === row,
+    mode: "lines+markers",
+    line: { color: colours[bar.group], width: 7 },
+    marker: { size: [0, 9, 0], color: "white", opacity: 1, line: { color: colours[bar.group], width: 2 } },
+    hoverinfo: "text",
+    hovertext: `${plain(bar.label)}<br>${plain(bar.text)}`,
+  }));
+  await plot(target, traces, {
+    ...LEGEND_ABOVE,
+    xaxis: distanceAxis(xTitle, bars.flatMap((bar) => bar.span)),
+    yaxis: { ...labelAxis(bars.map((bar) => bar.label), labelWidth(target) + 4), range: [bars.length - 0.4, -0.6] },
+  });
+  target.on("plotly_click", ({ points }) => choose((entry) => entry.pattern_id === bars[points[0].curveNumber].id));
+}
+
+/** Positions rather than categories, so that 007 is no number and clipped labels stay apart. */
+function labelAxis(labels, most) {
+  return {
+    tickvals: labels.map((_, position) => position),
+    ticktext: labels.map((label) => plain(clipped(label, most))),
+    tickfont: { size: 11 },
+    ticks: "",
+    showgrid: false,
+    zeroline: false,
+    automargin: true,
+  };
+}
+
+async function drawMatrix(target, { labels, cells, missing, signed }, choose) {
+  target.style.height = `${Math.min(150 + 34 * labels.length, 620, target.clientWidth + 80)}px`;
+  const square = (fill) => labels.map((_, row) => labels.map((_, column) => fill(row, column)));
+  const caption = (row, column, text) => `${plain(labels[row])} + ${plain(labels[column])}<br>${plain(text)}`;
+  const values = square(() => null);
+  const text = square((row, column) => (row === column ? plain(labels[row]) : caption(row, column, missing)));
+  for (const [one, other, value, own] of cells) {
+    values[one][other] = values[other][one] = value;
+    text[one][other] = text[other][one] = caption(one, other, own);
+  }
+  const most = signed ? Math.max(...cells.map((cell) => Math.abs(cell[2]))) : 1;
+  const tiles = { type: "heatmap", xgap: 1, ygap: 1 };
+  const grey = [[0, "#eceef1"], [1, "#eceef1"]];
+  const traces = [
+    { ...tiles, z: square((row, column) => (row === column ? null : 0)), colorscale: grey, showscale: false, hoverinfo: "skip" },
+    {
+      ...tiles,
+      z: values,
+      text,
+      hoverinfo: "text",
+      zmin: signed ? -most : 0,
+      zmax: most,
+      colorscale: signed ? DIVERGING : SEQUENTIAL,
+      colorbar: { thickness: 10, outlinewidth: 0 },
+    },
+  ];
+  const axis = () => labelAxis(labels, Math.min(24, labelWidth(target) - 4));
+  await plot(target, traces, { xaxis: { ...axis(), tickangle: -50 }, yaxis: { ...axis(), autorange: "reversed" } });
+  target.on("plotly_click", ({ points: [{ x, y }] }) =>
+    choose(({ features }) => x !== y && features.length === 2 && [x, y].every((n) => features.includes(labels[n]))),
+  );
+}

@@ -1,0 +1,38 @@
+"use strict";
+// Users' text enters the page only through `element`, textContent and `plain`.
+
+// Okabe and Ito's colours, which stay apart under colour blindness.
+const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#222222"];
+const GRID = "#eceff3";
+
+const byId = (id) => document.getElementById(id);
+const count = (number) => number.toLocaleString("en");
+const bytesOf = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+
+function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** Plotly reads some tags and entities in any text that it draws. */
+function plain(text) {
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+function clipped(text, most) {
+  const characters = [...text];
+  return characters.length > most ? characters.slice(0, most - 1).join("") + "…" : text;
+}
+
+function plot(target, traces, layout, config = {}) {
+  const look = {
+    font: { family: "system-ui, sans-serif", size: 12, color: "#3c4856" },
+    margin: { l: 10, r: 10, t: 10, b: 10 },
+    showlegend: false,
+    hovermode: "closest",
+    dragmode: false,
+  };
+  const behaviour = { responsive: true, displayModeBar: false, displaylogo: false, showTips: false };
+  return Plotly.react(target, traces, { ...look, ...layout }, { ...behaviour, ...config });
+}

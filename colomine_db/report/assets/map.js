@@ -1,0 +1,153 @@
+// The map of one entry in one sample.
+
+const SYMBOLS = [["circle", "●"], ["square", "■"], ["diamond", "◆"], ["triangle-up", "▲"], ["triangle-down", "▼"]];
+const BACKDROP = "#d3d8df";
+const MOST_WITHOUT_WEBGL = 6000;
+const HAS_WEBGL = Boolean(document.createElement("canvas").getContext("webgl"));
+const MAP_CONFIG = {
+  scrollZoom: true,
+  displayModeBar: true,
+  doubleClick: "reset",
+  modeBarButtons: [["zoomIn2d", "zoomOut2d", "resetScale2d", "toImage"]],
+};
+
+const pointsIn = (parts) => parts.reduce((sum, part) => sum + part.x.length, 0);
+
+class PatternMap {
+  constructor(map) {
+    this.map = map;
+    this.target = byId("map");
+    this.layers = map.layers.map((layer) => ({ ...layer, ...unpack(layer.xy) }));
+    this.choice = byId("sample");
+    this.choice.append(...map.samples.map(({ name }) => element("option", {}, name ?? "(none)")));
+    this.choice.onchange = () => this.draw();
+    byId("sample-choice").hidden = map.samples.length < 2;
+  }
+
+  /** Show an entry, or else the commonest features, in a sample that has something to show. */
+  show(entry) {
+    this.entry = entry;
+    const { samples } = this.map;
+    const holds = ({ name }) =>
+      entry.sample ? name === entry.sample : layersOf(this.layers, name, entry.features).length === entry.features.length;
+    if (entry && !holds(samples[this.choice.selectedIndex])) this.choice.selectedIndex = Math.max(0, samples.findIndex(holds));
+    return this.draw();
+  }
+
+  async draw() {
+    const sample = this.map.samples[this.choice.selectedIndex];
+    const all = this.layers.filter((layer) => layer.sample === sample.name);
+    const commonest = all.toSorted((a, b) => b.total - a.total).slice(0, COLOURS.length);
+    const features = this.entry?.features ?? commonest.map((layer) => layer.feature);
+    const packed = this.map.masks[this.map.maskOf[this.entry?.pattern_id]];
+    const shown = layersOf(this.layers, sample.name, features, packed && bytesOf(packed)).map((layer) => {
+      const position = features.indexOf(layer.feature);
+      return { ...layer, colour: COLOURS[position % COLOURS.length], symbol: SYMBOLS[position % SYMBOLS.length] };
+    });
+    const others = joined(all.filter((layer) => !features.includes(layer.feature)));
+    const rings = this.entry?.sample === sample.name ? (this.map.regions[this.entry.pattern_id] ?? []) : [];
+    const isFirst = !this.sample;
+    if (sample !== this.sample) this.frame(sample, joined(all));
+    await plot(this.target, this.traces(shown, others), this.layout(rings), MAP_CONFIG);
+    if (isFirst) this.target.on("plotly_relayout", (change) => "images" in change || this.drawTiles());
+    await this.drawTiles();
+    this.drawLegend(shown, others, rings);
+    byId("map-note").textContent = this.notes(all, shown, others, packed).filter(Boolean).join(" ");
+  }
+
+  /** Keep the axes while the sample stays, so that patterns can be compared in one view. */
+  frame(sample, points) {
+    this.sample = sample;
+    this.origin = sample.onEarth ? [0, 0] : sample.centre;
+    this.extents = [extent(points.x), extent(points.y)];
+    [this.xaxis, this.yaxis] = this.extents.map(({ range }, axis) => ({
+      range: range.map((value) => value + this.origin[axis]),
+      showgrid: false,
+      zeroline: false,
+      showline: true,
+      mirror: true,
+      linecolor: "#dfe4ea",
+      tickfont: { size: 10 },
+      exponentformat: "none",
+      automargin: true,
+    }));
+    this.yaxis.scaleanchor = "x";
+  }
+
+  traces(shown, others) {
+    const room = (this.target.clientWidth * this.target.clientHeight) / Math.max(1, pointsIn(shown));
+    const size = Math.max(2.5, Math.min(7, 0.55 * Math.sqrt(room)));
+    const named = (layer, ending) => ({ hovertext: plain(layer.feature) + ending });
+    const marker = (layer) => ({ color: layer.colour, symbol: layer.symbol[0], size });
+    // The commonest go first, so as not to bury the rest.
+    const ordered = shown.toSorted((a, b) => b.x.length - a.x.length);
+    return [
+      this.dots(others, others.x.length * 2, { color: BACKDROP, size: Math.min(3, size - 0.5) }, { hoverinfo: "skip" }),
+      ...ordered.filter((layer) => layer.outside).map((layer) =>
+        this.dots(layer.outside, pointsIn(shown), { ...marker(layer), size: size * 0.75, opacity: 0.25 }, named(layer, ", not taking part")),
+      ),
+      ...ordered.map((layer) => this.dots(layer.inside, pointsIn(shown), marker(layer), named(layer, ""))),
+    ];
+  }
+
+  /** Without WebGL each point is an element, so they are thinned as their `crowd` requires. */
+  dots(points, crowd, marker, rest) {
+    const step = HAS_WEBGL ? 1 : Math.ceil(crowd / MOST_WITHOUT_WEBGL);
+    const [x, y] = [points.x, points.y].map((values, axis) =>
+      Float64Array.from(values.filter((_, n) => n % step === 0), (value) => value + this.origin[axis]),
+    );
+    return { type: HAS_WEBGL ? "scattergl" : "scatter", mode: "markers", hoverinfo: "text", x, y, marker, ...rest };
+  }
+
+  layout(rings) {
+    const [east, north] = this.origin;
+    const pathOf = ({ x, y }) => `M${Array.from(x, (value, n) => `${value + east},${y[n] + north}`).join("L")}Z`;
+    const regions = {
+      type: "path",
+      path: rings.map(unpack).map(pathOf).join(""),
+      fillrule: "evenodd",
+      fillcolor: "rgba(28,37,48,.07)",
+      line: { color: "#1c2530", width: 1.5 },
+    };
+    return { xaxis: this.xaxis, yaxis: this.yaxis, dragmode: "pan", margin: { l: 10, r: 2, t: 26, b: 10 }, shapes: rings.length ? [regions] : [] };
+  }
+
+  drawTiles() {
+    if (!this.map.tiles || !this.sample.onEarth) return;
+    const { xaxis, yaxis } = this.target.layout;
+    const images = tileImages(this.map.tiles.url, this.sample.centre, xaxis.range, yaxis.range, this.target.clientWidth);
+    return Plotly.relayout(this.target, { images });
+  }
+
+  drawLegend(shown, others, rings) {
+    const item = (colour, glyph, text) => element("li", {}, element("span", { style: `color: ${colour}` }, glyph), text);
+    const tally = (layer) => {
+      const whole = layer.x.length < layer.total ? `${count(layer.x.length)} drawn` : count(layer.total);
+      return layer.outside ? `${count(layer.inside.x.length)} of ${whole}` : whole;
+    };
+    const items = shown.map((layer) => item(layer.colour, layer.symbol[1], `${layer.feature}: ${tally(layer)}`));
+    if (others.x.length) items.push(item(BACKDROP, "●", "other features"));
+    if (rings.length) items.push(item("#1c2530", "▢", "regions"));
+    byId("legend").replaceChildren(...items);
+  }
+
+  notes(all, shown, others, isMarked) {
+    const total = all.reduce((sum, layer) => sum + layer.total, 0);
+    const { onEarth, centre: [longitude, latitude] } = this.sample;
+    const unmarked = this.entry?.pattern_id
+      ? "This pattern's participants and regions are not mapped: raise --max-maps to include it."
+      : "All instances of these features are drawn alike.";
+    return [
+      isMarked ? "Solid points take part; pale ones do not." : this.entry && unmarked,
+      pointsIn(all) < total &&
+        `The map shows a random sample of ${count(pointsIn(all))} of ${count(total)} points, thinning the commonest features. The figures count all.`,
+      !HAS_WEBGL && Math.max(pointsIn(shown), 2 * others.x.length) > MOST_WITHOUT_WEBGL &&
+        "This browser has no WebGL, so it draws only a sample of a few thousand points.",
+      this.extents.some((axis) => axis.hasStrays) && "Zoom out for some stray points.",
+      onEarth
+        ? `Axes: metres east and north of latitude ${latitude.toFixed(4)}, longitude ${longitude.toFixed(4)}.`
+        : "Axes: the data's own units.",
+      onEarth && this.map.tiles?.credit,
+    ];
+  }
+}

@@ -1,0 +1,72 @@
+"""How a run was made: its source, what it left out, its options, and the SQL that repeats it."""
+
+from collections.abc import Mapping
+from datetime import UTC
+from textwrap import shorten
+from typing import Any
+
+from psycopg import sql
+
+from colomine_db.errors import listing
+from colomine_db.report.stored import Run
+from colomine_db.report.wording import counted
+from colomine_db.signatures import SIGNATURES
+
+_FROM_GRAPH = ("neighborhood", "distance", "k")
+
+
+def describe(run: Run) -> dict[str, Any]:
+    size = f"{counted(run.rows, 'row')}, {counted(len(run.totals), 'feature')} analysed"
+    if run.skipped:
+        size += f", {counted(sum(run.skipped.values()), 'more row')} skipped"
+    unit = "ground metres" if run.unit == "metre" else "the coordinates' own units (no SRID)"
+    facts = {
+        "Run": f"{run.run_id}, by {run.owner}, {run.created_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
+        "Rows used": f"{run.rows:,}",
+        "Rows skipped": _counts(run.skipped),
+        "Too rare to analyse": _counts(run.left_out),
+        "Distances": unit,
+        "Seed": "none needed" if run.seed is None else str(run.seed),
+        "Version": f"Colomine {run.version}",
+    }
+    if screened := run.statistics.get("screened_out"):
+        facts["Screened out, in some or all samples"] = listing(sorted(screened), most=200)
+    options = {name: _shown(value) for name, value in run.options.items() if value is not None}
+    return {
+        "title": f"{run.analysis} · {shorten(run.source, 90, placeholder=' …')}",
+        "size": size,
+        "facts": facts,
+        "options": options,
+        "sql": repeating_sql(run),
+    }
+
+
+def repeating_sql(run: Run) -> str:
+    """Return the call, without the options that are at their defaults or follow from a graph."""
+    implied = _FROM_GRAPH if run.options.get("graph") is not None else ()
+    arguments = [_literal(run.source)] + [
+        f"{option.name} => {_literal(value)}"
+        for option in SIGNATURES[run.analysis].options
+        if (value := run.options.get(option.name)) is not None
+        and (value != option.default or option.name == "seed")
+        and option.name not in implied
+    ]
+    lines = ",\n    ".join(arguments)
+    return f"SELECT * FROM colomine.{run.analysis}(\n    {lines}\n);"
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, list):
+        return f"ARRAY[{', '.join(map(_literal, value))}]"
+    return sql.quote(value).strip()
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return listing(value, most=50)
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return shorten(text, 200, placeholder=" …")
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return listing([f"{name} ({count:,})" for name, count in counts.items()], most=40) or "none"

@@ -1,0 +1,47 @@
+"""The pair matrix. A pair without a value is drawn as unknown, never as zero."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from colomine_db.report.content import Chart
+from colomine_db.report.stored import Run
+
+_MOST_FEATURES = 30
+
+
+class Pair(NamedTuple):
+    features: list[str]
+    value: float
+    text: str
+
+
+def pair_matrix(
+    run: Run, pairs: Iterable[Pair], note: str, missing: str, signed: bool = False
+) -> list[Chart]:
+    """`pairs` come best first, and the first of a kind counts. `missing` explains a blank."""
+    best: dict[tuple[str, ...], Pair] = {}
+    for pair in pairs:
+        best.setdefault(tuple(pair.features), pair)
+    if not best:
+        return []
+    ranked = list(dict.fromkeys([*(name for both in best for name in both), *run.totals]))
+    labels = sorted(ranked[:_MOST_FEATURES])
+    if len(ranked) > len(labels):
+        note += f" These are the {len(labels)} of {len(ranked):,} features in the best pairs."
+    position = {label: index for index, label in enumerate(labels)}
+    cells = [
+        [position[one], position[other], pair.value, pair.text]
+        for (one, other), pair in best.items()
+        if one in position and other in position
+    ]
+    return [
+        {
+            "kind": "matrix",
+            "title": "Pairs",
+            "note": f"{note} Grey: {missing}.",
+            "labels": labels,
+            "cells": cells,
+            "missing": missing,
+            "signed": signed,
+        }
+    ]

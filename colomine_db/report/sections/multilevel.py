@@ -1,0 +1,84 @@
+"""A run of `multilevel`."""
+
+from typing import Any
+
+from colomine_db.calls.transaction import Transaction
+from colomine_db.report import wording
+from colomine_db.report.content import Chart, Column, Entry, Findings, Table
+from colomine_db.report.matrix import Pair, pair_matrix
+from colomine_db.report.stored import MOST_LISTED, Run
+from colomine_db.report.wording import counted, percent
+
+_COLUMNS = [
+    Column("Level", "Global holds in a whole sample, local only in regions", "text"),
+    Column("PI", f"{wording.INDEX}. For a local pattern, in its largest region"),
+    Column("Regions", "Regions in which a local pattern holds", "count"),
+]
+_PATTERNS = """
+    SELECT pattern.*, regions, coalesce(largest.pi, pattern.pi) AS own_pi
+    FROM colomine.pattern LEFT JOIN (
+        SELECT DISTINCT ON (pattern_id) pattern_id, pi, size_index,
+               count(*) OVER (PARTITION BY pattern_id) AS regions
+        FROM colomine.region WHERE run_id = %(id)s ORDER BY pattern_id, size_index DESC, region_id
+    ) AS largest USING (pattern_id)
+    WHERE run_id = %(id)s
+    ORDER BY size DESC, coalesce(size_index, 1) DESC, own_pi DESC, pattern_id"""
+
+
+def describe(transaction: Transaction, run: Run) -> Findings:
+    patterns = transaction.rows(_PATTERNS, {"id": run.run_id})
+    has_samples = any(pattern.sample for pattern in patterns)
+    columns = _COLUMNS + [Column("Sample", "Each sample is searched alone", "text")] * has_samples
+    entries = [
+        Entry(
+            p.features,
+            [p.level, p.own_pi, p.regions, *[p.sample] * has_samples],
+            _sentence(run, p),
+            p.pattern_id,
+            sample=p.sample,
+        )
+        for p in patterns[:MOST_LISTED]
+    ]
+    local = sum(pattern.level == "local" for pattern in patterns)
+    headline = f"{len(patterns) - local:,} global and {counted(local, 'local pattern')}"
+    table = Table("Patterns", wording.listing_note(run), columns, entries)
+    return Findings(
+        headline if patterns else "No pattern found", _summary(run), [table], _matrix(run, patterns)
+    )
+
+
+def _summary(run: Run) -> str:
+    options = run.options
+    chance = "They are not tested against chance: features that crowd into one area meet anyway."
+    if options["simulations"]:
+        null = wording.CHANCE[options["null_model"]]
+        chance = f"Global patterns are compared with chance, which here means {null}."
+    return (
+        f"A pattern needs at least {options['min_pi'] * 100:.10g}% of each feature's instances to "
+        "take part: in a whole sample (global), or inside a region (local). Neighbours are sought "
+        f"among the pattern's own features. {chance}"
+    )
+
+
+def _sentence(run: Run, pattern: Any) -> str:
+    shares = wording.shares(run, pattern.features, pattern.ratios)
+    whole = f"In all of sample {wording.quoted(pattern.sample)}" if pattern.sample else "Overall"
+    if pattern.level == "local":
+        where = "there" if pattern.regions == 1 else "in the largest"
+        return (
+            f"Holds in {counted(pattern.regions or 0, 'region')}: {where}, each feature has a "
+            f"share of {percent(pattern.own_pi)} or more. {whole}, only {shares}"
+        )
+    if pattern.expected_pi is None:
+        return f"{whole}, {shares}"
+    return (
+        f"{whole}, {shares} By chance the lowest share would average "
+        f"{percent(pattern.expected_pi)} (p = {pattern.p_value:.2g})."
+    )
+
+
+def _matrix(run: Run, patterns: list[Any]) -> list[Chart]:
+    pairs = sorted((p for p in patterns if p.size == 2), key=lambda pair: -pair.pi)
+    cells = (Pair(pair.features, pair.pi, f"{pair.level}, PI {pair.pi:.3f}") for pair in pairs)
+    note = "Each pair's index over a whole sample, the highest if it was found in several."
+    return pair_matrix(run, cells, note, "not found at either level, or screened out")

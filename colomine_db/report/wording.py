@@ -1,0 +1,87 @@
+"""Phrases that say what a figure means, and no more."""
+
+from collections.abc import Sequence
+
+from colomine_db.report.stored import MOST_LISTED, Run
+
+INDEX = "The participation index (PI): the least share, among a pattern's features, that takes part"
+CHANCE = {
+    "reconstruction": "independent features that each cluster as they do here",
+    "permutation": "labels shuffled over the observed places",
+    "shift": "each feature shifted as a whole",
+    "cluster": "independent cluster processes",
+    "poisson": "uniformly scattered points",
+}
+_NEIGHBOURS = {
+    "delaunay": "Delaunay neighbour",
+    "adaptive": "adaptive Delaunay neighbour",
+    "natural": "natural neighbour",
+    "edges": "neighbour in the given edges",
+}
+
+
+def quoted(label: str) -> str:
+    return f"“{label}”"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Round, but never to none or all."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def unit(run: Run) -> str:
+    return "m" if run.unit == "metre" else "units"
+
+
+def length(run: Run, distance: float, digits: int = 12) -> str:
+    figure = f"{float(f'{distance:.{digits}g}'):,.12g}"
+    return "1 unit" if (figure, unit(run)) == ("1", "units") else f"{figure} {unit(run)}"
+
+
+def nearness(run: Run, distance: float | None = None) -> str:
+    """Complete "A has B ...". `distance` is a pattern's own."""
+    if distance is not None:
+        return f"within {length(run, distance, digits=3)}"
+    kind = run.options["neighborhood"]
+    if kind == "distance":
+        return f"within {length(run, run.options['distance'])}"
+    if kind == "knn":
+        return f"as a neighbour (each among the other's {run.options['k']} nearest)"
+    return f"as {'an' if kind == 'adaptive' else 'a'} {_NEIGHBOURS[kind]}"
+
+
+def shares(
+    run: Run, features: Sequence[str], ratios: Sequence[float], distance: float | None = None
+) -> str:
+    """Say how much of each feature takes part, beginning with the least, which is the index."""
+    (least, first), *_, (most, last) = sorted(zip(ratios, map(quoted, features), strict=True))
+    near = nearness(run, distance)
+    if len(features) == 2:
+        return (
+            f"{percent(least)} of {first} have {last} {near}, "
+            f"and {percent(most)} of {last} have {first}."
+        )
+    if run.options.get("shape") == "connected":
+        group = f"joined by a chain in which each has the next {near}"
+    elif near.startswith("within"):
+        group = f"all {near} of each other"
+    else:
+        group = f"in which each has every other {near}"
+    return (
+        f"{percent(least)} of {first} are in a group with one of each feature, {group}. "
+        f"No feature has a lower share; {last} has {percent(most)}."
+    )
+
+
+def listing_note(run: Run) -> str:
+    if run.patterns <= MOST_LISTED:
+        return ""
+    return f"The first {MOST_LISTED:,} of {run.patterns:,}. The table colomine.pattern has all."
