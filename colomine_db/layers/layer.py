@@ -51,7 +51,7 @@ def table_of(columns: Mapping[str, Sequence[Any]], types: Mapping[str, str]) -> 
 
 
 def located(
-    caller: Caller, table: pyarrow.Table, ewkb: Iterable[bytes | str], kind: str = "Point"
+    caller: Caller, table: pyarrow.Table, ewkb: Iterable[bytes], kind: str = "Point"
 ) -> Layer:
     """Give each row its geometry. Rows in several systems meet in longitude and latitude."""
     shapes = shapely.from_wkb(np.array(list(ewkb), dtype=object))

@@ -94,10 +94,12 @@ def participants(choice: Choice) -> Layer:
     for pattern in choice.best:
         own = run_id, pattern.pattern_id, pattern.features
         given = {"run_id": run_id, "features": pattern.features, "distance": pattern.distance}
-        for row in choice.caller.call(PARTICIPANTS, given):
-            if not pattern.level or row.sample == pattern.sample:
-                rows.append([*own, row.sample, row.id, row.feature])
-                ewkb.append(row.geom)
+        found = choice.caller.call(PARTICIPANTS, given)
+        if pattern.level:
+            sample = pattern.sample
+            found = [row for row in found if row.sample == sample]
+        rows += [[*own, row.sample, row.id, row.feature] for row in found]
+        ewkb += [bytes.fromhex(row.geom) for row in found]  # GEOS is slow to read hex
     return located(choice.caller, table_of(_columns(rows, _PARTICIPANT), _PARTICIPANT), ewkb)
 
 
