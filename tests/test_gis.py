@@ -116,7 +116,7 @@ def test_a_bad_row_loses_its_place_and_spoils_no_other(db, sql):
         dataset = value(sql, new)
         sql.execute(
             """INSERT INTO colomine.instance (dataset_id, id, geom)
-               SELECT %s, id, geom::geometry FROM unnest(%s::text[]) WITH ORDINALITY t (geom, id)""",
+               SELECT %s, id, geom FROM unnest(%s::text[]) WITH ORDINALITY t (geom, id)""",
             [dataset, [*places, "POINT(0 0)", "POINT(NaN 0)", None]],
         )
         query = """SELECT array_agg(ST_AsText(geom, 6) ORDER BY instance_id)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -34,7 +35,7 @@ class _Points(NamedTuple):
     takes_part: Any
 
 
-def plot(choice: Choice, sample: str | None, ax: Any) -> Any:
+def plot(choice: Choice, sample: str | None, ax: Any) -> Figure:
     pattern = _pattern(choice, sample)
     choice = Choice(choice.caller, choice.run, [pattern], [pattern])
     has_curve = ax is None and choice.run.analysis == SIGNIFICANT.name and choice.run.run_id
@@ -47,7 +48,8 @@ def plot(choice: Choice, sample: str | None, ax: Any) -> Any:
         axes[0].set_title(_title(pattern, choice.run.unit, sample), parse_math=False, loc="left")
     if has_curve:
         _draw_curve(axes[-1], choice, pattern)
-    return axes[0].figure
+    figure: Figure = axes[0].figure
+    return figure
 
 
 def _pattern(choice: Choice, sample: str | None) -> Pattern:
@@ -140,16 +142,23 @@ def _draw_points(ax: Any, points: list[_Points], features: list[str]) -> list[tu
     others = np.concatenate([each.xy[~each.takes_part] for each in points])
     members = {each.feature: each.xy[each.takes_part] for each in points}
     size = float(np.clip(150 / math.sqrt(1 + sum(map(len, members.values()))), 1, 6))
-    plain = {"linestyle": "", "markeredgewidth": 0, "rasterized": len(others) > 10_000}
+    plain: dict[str, Any] = {
+        "linestyle": "",
+        "markeredgewidth": 0,
+        "rasterized": len(others) > 10_000,
+    }
     ax.plot(*others.T, marker="o", markersize=min(size * 0.6, 3), color=_GREY, zorder=0, **plain)
     keys = []
     for nth, feature in enumerate(features):
-        look = {"marker": _MARKERS[nth % len(_MARKERS)], "color": _COLOURS[nth % len(_COLOURS)]}
+        look = plain | {
+            "marker": _MARKERS[nth % len(_MARKERS)],
+            "color": _COLOURS[nth % len(_COLOURS)],
+        }
         xy = members.get(feature, np.empty((0, 2)))
         # Participants stand close together, so each feature leaves a rim of those beneath it.
         shrunk = size * (1.2 - 0.6 * nth / len(features))
-        ax.plot(*xy.T, markersize=shrunk, **look, **plain)
-        keys.append((Line2D([], [], **look, **plain), clipped(feature, _LONGEST_LABEL)))
+        ax.plot(*xy.T, markersize=shrunk, **look)
+        keys.append((Line2D([], [], **look), clipped(feature, _LONGEST_LABEL)))
     return [*keys, (Line2D([], [], marker=".", color=_GREY, **plain), "other instances")]
 
 
