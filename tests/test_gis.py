@@ -3,8 +3,10 @@
 import csv
 import json
 import re
+import sqlite3
 import subprocess
 import uuid
+from contextlib import closing
 
 import psycopg
 import pytest
@@ -264,6 +266,23 @@ def test_a_bad_request_writes_nothing(db, pair, tmp_path, name, given, cause):
     with pytest.raises(InputError, match=cause):
         db.export(pair.run_id, tmp_path / name, **given)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_geopackage_that_is_being_edited_is_not_replaced(db, pair, tmp_path):
+    db.export(pair.run_id, path := tmp_path / "a.gpkg")
+    with closing(sqlite3.connect(path)) as editor:
+        editor.executescript("PRAGMA journal_mode = wal; CREATE TABLE mine (x)")
+        with pytest.raises(InputError, match="open in another program"):
+            db.export(pair.run_id, path, replace=True)
+
+
+def test_geojson_cuts_a_region_at_the_antimeridian(db, tmp_path):
+    east = "179.999 + x / 100"
+    run = db.multilevel(patchy(f"ST_Point(mod({east} + 180, 360) - 180, y / 100, 4326)"), **LOCAL)
+    db.export(run.run_id, path := tmp_path / "a.geojson")
+    region = shapely.from_geojson(path.read_text())
+    assert region.bounds[::2] == (-180, 180)
+    assert region.area == pytest.approx(run.regions_frame().geometry.union_all().area, rel=1e-4)
 
 
 def test_the_command_overwrites_only_on_request(dsn, pair, tmp_path):

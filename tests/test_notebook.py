@@ -58,7 +58,7 @@ def test_participants_come_in_the_datas_system(pair):
     assert pair.regions_frame().empty
 
 
-def test_an_srid_of_the_databases_own_is_looked_up(db, dsn, sql):
+def test_an_srid_of_the_databases_own_is_looked_up(db, sql):
     if not sql.execute("SELECT has_table_privilege('spatial_ref_sys', 'INSERT')").fetchone()[0]:
         pytest.skip("the provider owns spatial_ref_sys")
     sql.execute("""INSERT INTO spatial_ref_sys (srid, proj4text)

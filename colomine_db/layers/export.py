@@ -48,6 +48,12 @@ def export(
             hint=f"End its name in one of {', '.join(_WRITERS)}.",
         )
     check_target(path, replace)
+    # SQLite would apply the old file's journal to the new one.
+    if Path(f"{os.fspath(path)}-wal").expanduser().exists():
+        raise InputError(
+            f"{os.fspath(path)} is open in another program, or was not closed properly",
+            hint="Close it there, or give another name.",
+        )
     run = StoredRuns(caller).with_patterns(options.RUN_ID.check(run_id))
     is_cut = top is None and features is None
     choice = choose(caller, run, features, DEFAULT_TOP if is_cut else top)

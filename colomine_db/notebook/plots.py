@@ -156,7 +156,7 @@ def _draw_points(ax: Any, points: list[_Points], features: list[str]) -> list[tu
         }
         xy = members.get(feature, np.empty((0, 2)))
         # Participants stand close together, so each feature leaves a rim of those beneath it.
-        shrunk = size * (1.2 - 0.6 * nth / len(features))
+        shrunk = size * (1.4 - 1.3 * nth / len(features))
         ax.plot(*xy.T, markersize=shrunk, **look)
         keys.append((Line2D([], [], **look), clipped(feature, _LONGEST_LABEL)))
     return [*keys, (Line2D([], [], marker=".", color=_GREY, **plain), "other instances")]
@@ -179,7 +179,7 @@ def _draw_curve(ax: Any, choice: Choice, pattern: Pattern) -> None:
 
 def _legend(ax: Any, keys: list[tuple[Any, str]], title: str | None) -> None:
     below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.1), "frameon": False}
-    legend = ax.legend(*zip(*keys, strict=True), title=title, ncols=3, **below)
+    legend = ax.legend(*zip(*keys, strict=True), title=title, ncols=2 if len(keys) == 4 else 3, **below)
     for text in legend.get_texts():
         text.set_parse_math(False)
 
