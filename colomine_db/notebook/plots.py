@@ -150,7 +150,7 @@ def _draw_points(ax: Any, points: list[_Points], features: list[str]) -> list[tu
     ax.plot(*others.T, marker="o", markersize=min(size * 0.6, 3), color=_GREY, zorder=0, **plain)
     keys = []
     for nth, feature in enumerate(features):
-        look = plain | {
+        look: dict[str, Any] = plain | {
             "marker": _MARKERS[nth % len(_MARKERS)],
             "color": _COLOURS[nth % len(_COLOURS)],
         }
@@ -179,7 +179,9 @@ def _draw_curve(ax: Any, choice: Choice, pattern: Pattern) -> None:
 
 def _legend(ax: Any, keys: list[tuple[Any, str]], title: str | None) -> None:
     below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.1), "frameon": False}
-    legend = ax.legend(*zip(*keys, strict=True), title=title, ncols=2 if len(keys) == 4 else 3, **below)
+    legend = ax.legend(
+        *zip(*keys, strict=True), title=title, ncols=2 if len(keys) == 4 else 3, **below
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)
 
