@@ -10,6 +10,7 @@ import openpyxl
 import pandas
 import pyarrow as pa
 import pyarrow.parquet
+import pyogrio
 import pyproj
 import pytest
 import shapely
@@ -108,6 +109,17 @@ def test_a_zipped_shapefile_and_paths_like_urls(tmp_path):
         read(tmp_path / "trees.shp")
 
 
+def test_a_damaged_shapefile(tmp_path):
+    path = save(places(), tmp_path / "a.shp")
+    path.with_suffix(".prj").write_text("the city's grid")
+    with pytest.raises(InputError, match=r"is unknown: the city's grid\n.*--crs"):
+        read(path)
+    assert read(path, crs=3067).srid == 3067
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(InputError, match="cut short"):
+        read(path, crs=3067)
+
+
 def test_a_shapefile_that_names_no_encoding(tmp_path):
     places().assign(Feature="café").to_file(path := tmp_path / "a.shp", encoding="cp1252")
     path.with_suffix(".cpg").unlink()
@@ -184,6 +196,11 @@ def test_typed_labels(tmp_path, values, labels):
     assert column(read(path), "feature") == column(read(table.to_pandas()), "feature") == labels
 
 
+def test_an_opendocument_workbook(tmp_path):
+    pyogrio.write_dataframe(pandas.DataFrame(ROWS), path := tmp_path / "a.ods")
+    assert read(path).table.to_pylist() == ROWS
+
+
 def test_geoparquet_points_stored_as_numbers(tmp_path):
     places().to_parquet(path := tmp_path / "a.parquet", geometry_encoding="geoarrow")
     assert read(path).table.to_pylist() == ROWS
@@ -221,7 +238,9 @@ def test_a_study_area_is_a_file_of_any_format_or_a_frame(dsn, tmp_path):
     with Colomine(dsn) as db:
 
         def kept(area):
-            return sorted(row.id for row in db.simulate(instances, "poisson", study_area=area, crs=3067))
+            return sorted(
+                row.id for row in db.simulate(instances, "poisson", study_area=area, crs=3067)
+            )
 
         for area in each_its_own:
             assert kept(area) == [1, 2, 7, 8]

@@ -178,12 +178,19 @@ def test_frames(notices):
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
         ('feature   x     y \n oak     1.5   2\n"red pine" -3  4.25  \n', {}),
         (CLEAN.replace("-", "\N{MINUS SIGN}"), {}),
+        (CLEAN.replace("2", "\N{FULLWIDTH DIGIT TWO}"), {}),
+        (CLEAN + "Total,-1.5,6.25\n", {}),
         (CLEAN.replace("x,y", "y,x"), {"swap_axes": True}),
         ("feature;x;y\noak;1,500;2\nred pine;-3;4,250\n", {"decimal": "comma"}),
     ],
 )
 def test_a_flag_settles_what_is_unclear(read, content, layout):
     assert read(content, **layout).table.to_pylist() == ROWS
+
+
+def test_total_may_be_a_label_and_a_spreadsheet_error_is_unknown(read):
+    assert column(read(CLEAN + "Total,#DIV/0!,6.25\n"), "x") == [1.5, -3, None]
+    assert column(read(CLEAN + "Total,1,2\n"), "x") == [1.5, -3, 1]
 
 
 def test_thousands_and_words_for_unknown(read):
@@ -226,13 +233,22 @@ def test_the_column_or_a_flag_settles_day_and_month(read):
     assert times(read, "01/02/2024", date_order="mdy") == ["2024-01-02 00:00"]
     with pytest.raises(InputError, match=r"row 3: .* order, dmy"):
         times(read, "13/02/2024", "02/13/2024")
-    for wrong in ("Jan 2024", "17:30", "45321", "2024-02-30", "2024-01-31 25:00", "2024-01-31 1:00 EST"):
+    for wrong in (
+        "Jan 2024",
+        "17:30",
+        "45321",
+        "2024-02-30",
+        "2024-01-31 25:00",
+        "2024-01-31 1:00 EST",
+    ):
         with pytest.raises(InputError, match=r"row 3: .* not a date or time"):
             times(read, "2024-01-31", wrong)
 
 
 def test_the_zone_is_for_times_that_name_none(read):
-    found = times(read, "2024-01-31 12:00", "2024-07-31 12:00", "2024-07-31 12:00Z", time_zone="Europe/Paris")
+    found = times(
+        read, "2024-01-31 12:00", "2024-07-31 12:00", "2024-07-31 12:00Z", time_zone="Europe/Paris"
+    )
     assert [time[-5:] for time in found] == ["11:00", "10:00", "12:00"]
     with pytest.raises(InputError, match="no time zone 'Paris'"):
         read(CLEAN, time_zone="Paris")
@@ -278,10 +294,12 @@ def test_where(read, notices, where, kept):
     [
         ("dbh > 100", "row 6: 'east' in column 'x'"),
         ("x > 0", "row 6: 'east' in column 'x'"),
+        ("x < y", "row 6: 'east' in column 'x'"),
         ("dbh > 5000", "no row"),
         ("stem_status = A", "no column 'A'"),
         ("dbh >", "syntax error"),
         ("dbh", "neither true nor false"),
+        ("count(*) > 1", "neither true nor false"),
         ("true; SELECT 1", "more than one condition"),
         ("true LIMIT 1", "more than one condition"),
         ("true UNION SELECT 1", "more than one condition"),

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 Notify = Callable[[str], None]
 
 _STARTS_AS_SHAPE = re.compile(
-    r"(?i)\s*(SRID=|0[01][0-9a-f]{16}|(MULTI|GEOMETRY)?(POINT|LINESTRING|POLYGON|COLLECTION)[ ZM]*\()"
+    r"(?i)\s*(SRID=|0[01][0-9a-f]{16}"
+    r"|(MULTI|GEOMETRY)?(POINT|LINESTRING|POLYGON|COLLECTION)[ ZM]*\()"
 )
 
 

@@ -13,11 +13,10 @@ from colomine_db.files.content import ENCODING_HINT
 from colomine_db.files.layout import Layout
 from colomine_db.files.sheets import Sheet
 
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
+_MISSING = ("", "na", "n/a", "nan", "null", "none", "\\n")
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 _THOUSANDS_COMMA = r"^[+-]?([1-9]\d{0,2},\d{3}|\d+)$"
-_NUMBER = (
-    r"^[+-]?(\d*|[1-9]\d{{0,2}}([{group} '’\x{{a0}}\x{{202f}}]\d{{3}})+)([{mark}]\d*)?([eE].*)?$"  # noqa: E501, RUF001
-)
+_NUMBER = r"^[+-]?(\d*|[1-9]\d?\d?([{group} '\x{{2019}}]\d\d\d)+)([{mark}]\d*)?([eE][+-]?\d+)?$"
 _LARGEST_WHOLE = 2.0**63
 
 
@@ -89,7 +88,7 @@ class Cells:
         """Return the text, with null for the words that stand for an unknown value."""
         text = self.text()
         words = [word.strip().lower() for word in (self.layout.missing or "").split(",")]
-        missing = pa.array([*_MISSING, *words], text.type)
+        missing = pa.array([*_MISSING, *_SPREADSHEET_ERRORS, *words], text.type)
         return _null_where(pc.is_in(pc.utf8_lower(text), missing), text)
 
     def cast(self, text: pa.Array, target: pa.DataType, problem: str, hint: str) -> pa.Array:
@@ -128,7 +127,7 @@ class Cells:
         if pa.types.is_floating(self.values.type) or pa.types.is_decimal(self.values.type):
             return text
         if not pc.all(pc.string_is_ascii(text)).as_py():
-            text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+            text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\N{MINUS SIGN}", "-")
         decimal = self.layout.decimal or self._evident_decimal(text)
         if decimal is None:
             return text

@@ -44,8 +44,8 @@ def meeting_condition(sheet: Sheet, layout: Layout) -> Sheet:
             kept = _Condition(database, sheet, layout).evaluate()
     except duckdb.Error as error:
         raise _unusable(layout, str(error).partition("\n")[0]) from None
-    if not pa.types.is_boolean(kept.type):
-        raise _unusable(layout, "It is neither true nor false.")
+    if not pa.types.is_boolean(kept.type) or len(kept) != len(sheet.row_numbers):
+        raise _unusable(layout, "It is neither true nor false of each row.")
     return sheet.only(pc.fill_null(kept, False))
 
 
@@ -115,7 +115,9 @@ class _Condition:
         for read in (_numbers, read_times):
             with suppress(InputError):
                 return read(cells)
-        return cells.labels()
+        # One word must not turn a comparison of numbers into one of spellings.
+        is_ordered = re.search("LESS|GREATER|BETWEEN", parent.get("type", ""))
+        return _numbers(cells) if is_ordered else cells.labels()
 
     def _form(self, parent: Node) -> str | None:
         """Return what an expression takes its operands for, or None to let the values decide."""

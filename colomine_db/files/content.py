@@ -1,4 +1,4 @@
-"""Fetch a file's bytes or text. Libraries get these and never the path, which may pass for a URL."""
+"""Fetch a file's bytes or text. Libraries never get the path, which may pass for a URL."""
 
 import gzip
 import zipfile

@@ -35,7 +35,7 @@ def _column(series: Any) -> pa.Array:
     if series.dtype.name != "geometry":
         try:
             return plain(pa.array(series, from_pandas=True))
-        except (pa.ArrowException, OverflowError):  # mixed types, or shapes
+        except (pa.ArrowException, OverflowError, UnicodeError):  # mixed types, or shapes
             pass
     import shapely
 

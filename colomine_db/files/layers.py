@@ -7,8 +7,10 @@ So it sees only a copy under a fixed name, whose first bytes are those of the fo
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pyarrow as pa
 import pyogrio
@@ -21,6 +23,7 @@ from colomine_db.files.layout import Layout
 from colomine_db.files.sheets import Sheet, choose, numbered, plain
 
 _SQLITE_START, _SHAPEFILE_START = b"SQLite format 3\0", b"\0\0\x27\x0a"
+_LENGTH_IN_WORDS = slice(24, 28)  # in a .shp file
 _CODE_PAGE = slice(29, 30)  # in a .dbf file
 
 
@@ -45,13 +48,19 @@ def read_shapefile(file: File, layout: Layout) -> Sheet:
     names_encoding = ".cpg" in parts or parts[".dbf"][_CODE_PAGE] != b"\0"
     encoding = layout.encoding or (None if names_encoding else "UTF-8")
     with _private_copy(file, "a Shapefile", _SHAPEFILE_START, parts) as path:
-        return _read(str(file), path, encoding=encoding)
+        # GDAL would take what is cut off for missing shapes, and a bad .prj for none.
+        if len(parts[".shp"]) < 2 * int.from_bytes(parts[".shp"][_LENGTH_IN_WORDS], "big"):
+            raise damaged(file, "a Shapefile", "It is cut short.")
+        sheet = _read(str(file), path, encoding=encoding)
+    described = parts.get(".prj", b"").decode("utf-8-sig", "replace").strip()
+    return replace(sheet, crs=sheet.crs or described or None)
 
 
 def _beside(file: File, *suffixes: str) -> dict[str, bytes]:
+    folder: Any = file.parent
     return {
         other.suffix.lower(): read_bytes(other)
-        for other in file.parent.iterdir()
+        for other in folder.iterdir()
         if other.stem == file.stem and other.suffix.lower() in suffixes
     }
 

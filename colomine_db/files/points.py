@@ -1,6 +1,7 @@
 """Turn a file or a data frame into labelled points."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,6 +22,8 @@ from colomine_db.files.times import check_zone, read_times
 from colomine_db.srids import WGS84
 
 Notify = Callable[[str], None]
+
+_TOTAL = re.compile(r"(?i)\b(totals?|sum)\b")
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ def read_points(source: Any, layout: Layout, notify: Notify) -> Points:
     layout.find("feature", sheet.names, sheet.origin)
     if not len(sheet.row_numbers):
         raise InputError(f"{sheet.origin} has no rows", hint="Give one row for each instance.")
+    sheet = _without_totals(sheet, layout, notify)
     # Ids are given before rows are left out, so that an instance has one id under any condition.
     every_row = sheet.row_numbers
     if layout.where is not None:
@@ -58,6 +63,21 @@ def read_points(source: Any, layout: Layout, notify: Notify) -> Points:
             _announce_lookalikes(role, columns[role], notify)
     title = Path(source).name if isinstance(source, str | os.PathLike) else "frame"
     return Points(title, pa.table(columns), srid)
+
+
+def _without_totals(sheet: Sheet, layout: Layout, notify: Notify) -> Sheet:
+    """Leave out a last row of totals. Total is also a brand, so its x and y must be the sums."""
+    label = _required(sheet, layout, "feature").values[-1:]
+    if not _TOTAL.search(label.to_string()) or sheet.geometry is not None:
+        return sheet
+    try:
+        axes = [_required(sheet, layout, role).numbers().to_numpy(False) for role in "xy"]
+    except InputError:  # for the reading itself to report, if the row is kept
+        return sheet
+    if len(axes[0]) < 3 or not all(np.isclose(np.nansum(axis[:-1]), axis[-1]) for axis in axes):
+        return sheet
+    notify(f"row {sheet.row_numbers[-1]} is left out, since it holds the totals of the others")
+    return sheet.only(pa.array(sheet.row_numbers < sheet.row_numbers[-1]))
 
 
 def _filtered(sheet: Sheet, layout: Layout, notify: Notify) -> Sheet:

@@ -94,4 +94,9 @@ def as_typed(value: Any) -> str:
 
 
 def text_column(values: Any) -> pa.Array:
-    return pa.array([as_typed(value) for value in values], pa.large_string())
+    try:
+        return pa.array([as_typed(value) for value in values], pa.large_string())
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{error.object!r:.80} holds half a character", hint="Correct it, or export it again."
+        ) from None

@@ -14,8 +14,8 @@ from colomine_db.files.layout import DATE_ORDERS
 _UTC, _LOCAL = pa.timestamp("us", "UTC"), pa.timestamp("us")
 _PROBLEM = "is not a date or time"
 _HINT = (
-    "Write times like 2024-01-31 17:30, name a word for an unknown one with --missing, "
-    "or leave them out with --time ''."
+    "Write times like 2024-01-31 17:30; in a spreadsheet, format the cells as dates. "
+    "Name a word for an unknown time with --missing, or leave them out with --time ''."
 )
 _ZONE = r"[T ].*(Z|[+-]\d\d(:?\d\d)?)$"
 _PARTS = (

@@ -42,7 +42,8 @@ def _chosen_sheet(file: File, layout: Layout) -> tuple[str, Rows]:
     book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(file)))
 
     def rows_of(name: str) -> Rows:
-        return book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        return sheet.to_python(skip_empty_area=False)
 
     if layout.sheet is not None:
         name = choose(str(file), "sheet", book.sheet_names, layout.sheet)
