@@ -1,15 +1,19 @@
 """Draws the manual's pictures from generated points: python docs/pictures.py"""
 
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
 from sqlalchemy import select
 
 from colomine_db import Colomine
 from colomine_db.models import Neighbor
+from colomine_db.synthetic import EXAMPLES
 
 NEIGHBORHOODS = {
     "distance, 6": {"distance": 6},
@@ -47,6 +51,30 @@ def draw_neighborhoods(db: Colomine, file: Path) -> None:
     figure.savefig(file, dpi=90)
 
 
+def photograph(db: Colomine, run_id: int, file: Path, height: int) -> None:
+    """Save the top of a run's report, and drop the run."""
+    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+        report = Path(folder, "report.html")
+        db.report(run_id, report)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1280, "height": height})
+        page.goto(report.as_uri())
+        page.wait_for_selector("body[aria-busy=false]")
+        page.screenshot(path=file)
+    db.drop_run(run_id)
+
+
+def draw_reports(db: Colomine, folder: Path) -> None:
+    with TemporaryDirectory() as scratch:
+        town, plot = Path(scratch, "town.csv"), Path(scratch, "plot.csv")
+        town.write_text(EXAMPLES["planted"](0).to_csv())
+        plot.write_text(EXAMPLES["quadrants"](0).to_csv())
+        tested = db.significant(town, null_model="permutation", simulations=99)
+        photograph(db, tested.run_id, folder / "report.png", 1240)
+        photograph(db, db.multilevel(plot).run_id, folder / "regions.png", 850)
+
+
 if __name__ == "__main__":
     with Colomine() as client:
         draw_neighborhoods(client, Path(__file__).with_name("neighborhoods.png"))
+        draw_reports(client, Path(__file__).parent)

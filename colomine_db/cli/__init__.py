@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from colomine_db.cli import analyses, data, installing, profile, report, server
+from colomine_db.cli import analyses, data, export, installing, profile, report, server
 from colomine_db.cli.output import printable
 from colomine_db.errors import ColomineError
 from colomine_db.version import __version__
@@ -49,6 +49,7 @@ for _command in (
     analyses.simulate,
     analyses.runs,
     report.report,
+    export.export,
     data.load,
     data.example,
     server.server,

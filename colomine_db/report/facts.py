@@ -1,8 +1,8 @@
 """How a run was made: its source, what it left out, its options, and the SQL that repeats it."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC
-from textwrap import shorten
 from typing import Any
 
 from psycopg import sql
@@ -13,6 +13,7 @@ from colomine_db.report.wording import counted
 from colomine_db.signatures import SIGNATURES
 
 _FROM_GRAPH = ("neighborhood", "distance", "k")
+_DIGEST = re.compile(r"@[0-9a-f]{12}$")  # ends the name of a file's dataset
 
 
 def describe(run: Run) -> dict[str, Any]:
@@ -30,10 +31,10 @@ def describe(run: Run) -> dict[str, Any]:
         "Version": f"Colomine {run.version}",
     }
     if screened := run.statistics.get("screened_out"):
-        facts["Screened out, in some or all samples"] = listing(sorted(screened), most=200)
+        facts["Screened out, in some or all samples"] = listing(sorted(screened), most=20)
     options = {name: _shown(value) for name, value in run.options.items() if value is not None}
     return {
-        "title": f"{run.analysis} · {shorten(run.source, 90, placeholder=' …')}",
+        "title": f"{run.analysis} · {_clipped(_DIGEST.sub('', run.source), 90)}",
         "size": size,
         "facts": facts,
         "options": options,
@@ -65,8 +66,13 @@ def _shown(value: Any) -> str:
     if isinstance(value, list):
         return listing(value, most=50)
     text = str(value).lower() if isinstance(value, bool) else str(value)
-    return shorten(text, 200, placeholder=" …")
+    return _clipped(text, 200)
+
+
+def _clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 def _counts(counts: Mapping[str, int]) -> str:
-    return listing([f"{name} ({count:,})" for name, count in counts.items()], most=40) or "none"
+    ordered = sorted(counts, key=lambda name: (-counts[name], name))
+    return listing([f"{name} ({counts[name]:,})" for name in ordered], most=12) or "none"

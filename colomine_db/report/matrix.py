@@ -6,6 +6,7 @@ from typing import NamedTuple
 from colomine_db.report.content import Chart
 from colomine_db.report.stored import Run
 
+_FEW_FEATURES = 16  # all are drawn, in a pair or not
 _MOST_FEATURES = 30
 
 
@@ -24,10 +25,10 @@ def pair_matrix(
         best.setdefault(tuple(pair.features), pair)
     if not best:
         return []
-    ranked = list(dict.fromkeys([*(name for both in best for name in both), *run.totals]))
-    labels = sorted(ranked[:_MOST_FEATURES])
-    if len(ranked) > len(labels):
-        note += f" These are the {len(labels)} of {len(ranked):,} features in the best pairs."
+    paired = list(dict.fromkeys(name for both in best for name in both))
+    labels = sorted(run.totals if len(run.totals) <= _FEW_FEATURES else paired[:_MOST_FEATURES])
+    if len(run.totals) > len(labels):
+        note += f" These are the {len(labels)} of {len(run.totals):,} features in the best pairs."
     position = {label: index for index, label in enumerate(labels)}
     cells = [
         [position[one], position[other], pair.value, pair.text]

@@ -77,7 +77,7 @@ def shares(
         group = f"in which each has every other {near}"
     return (
         f"{percent(least)} of {first} are in a group with one of each feature, {group}. "
-        f"No feature has a lower share; {last} has {percent(most)}."
+        f"That is the lowest share; the highest is {percent(most)}."
     )
 
 

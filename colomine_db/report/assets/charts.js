@@ -3,7 +3,7 @@
 const CHARTS = { curve: drawCurve, spans: drawSpans, matrix: drawMatrix };
 const SEQUENTIAL = [[0, "#cfe6f5"], [0.5, "#4f9fd1"], [1, "#08376b"]];
 const DIVERGING = [[0, "#a84300"], [0.499, "#fbdcb9"], [0.501, "#cfe6f5"], [1, "#08519c"]];
-const LEGEND_ABOVE = { showlegend: true, legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" } };
+const LEGEND_ABOVE = { showlegend: true, legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" } };
 
 /** All sections are placed first, since each takes its width from the others. */
 function showCharts(parent, charts, choose) {
@@ -45,7 +45,7 @@ function drawCurve(target, { x, observed, expected, low, high, span, xTitle, yTi
     ...LEGEND_ABOVE,
     hovermode: "x unified",
     xaxis: { ...distanceAxis(xTitle, x), hoverformat: ".3~g" },
-    yaxis: { title: { text: plain(yTitle) }, gridcolor: GRID, rangemode: "tozero", zeroline: false, automargin: true },
+    yaxis: { title: { text: plain(yTitle) }, gridcolor: GRID, zeroline: false, automargin: true },
   });
 }
 
@@ -86,7 +86,8 @@ function labelAxis(labels, most) {
 }
 
 async function drawMatrix(target, { labels, cells, missing, signed }, choose) {
-  target.style.height = `${Math.min(150 + 34 * labels.length, 620, target.clientWidth + 80)}px`;
+  target.style.maxWidth = `${260 + 50 * labels.length}px`;
+  target.style.height = `${Math.min(110 + 36 * labels.length, 660, target.clientWidth + 80)}px`;
   const square = (fill) => labels.map((_, row) => labels.map((_, column) => fill(row, column)));
   const caption = (row, column, text) => `${plain(labels[row])} + ${plain(labels[column])}<br>${plain(text)}`;
   const values = square(() => null);
@@ -105,13 +106,15 @@ async function drawMatrix(target, { labels, cells, missing, signed }, choose) {
       z: values,
       text,
       hoverinfo: "text",
+      texttemplate: target.clientWidth > 200 + 36 * labels.length ? "%{z:.2f}" : "",
+      textfont: { size: 11 },
       zmin: signed ? -most : 0,
       zmax: most,
       colorscale: signed ? DIVERGING : SEQUENTIAL,
       colorbar: { thickness: 10, outlinewidth: 0 },
     },
   ];
-  const axis = () => labelAxis(labels, Math.min(24, labelWidth(target) - 4));
+  const axis = () => labelAxis(labels, Math.min(24, labelWidth(target.parentElement) - 4));
   await plot(target, traces, { xaxis: { ...axis(), tickangle: -50 }, yaxis: { ...axis(), autorange: "reversed" } });
   target.on("plotly_click", ({ points: [{ x, y }] }) =>
     choose(({ features }) => x !== y && features.length === 2 && [x, y].every((n) => features.includes(labels[n]))),

@@ -1,7 +1,7 @@
 // The map of one entry in one sample.
 
 const SYMBOLS = [["circle", "●"], ["square", "■"], ["diamond", "◆"], ["triangle-up", "▲"], ["triangle-down", "▼"]];
-const BACKDROP = "#d3d8df";
+const BACKDROP = "#dcdfe3";
 const MOST_WITHOUT_WEBGL = 6000;
 const HAS_WEBGL = Boolean(document.createElement("canvas").getContext("webgl"));
 const MAP_CONFIG = {
@@ -84,7 +84,7 @@ class PatternMap {
     return [
       this.dots(others, others.x.length * 2, { color: BACKDROP, size: Math.min(3, size - 0.5) }, { hoverinfo: "skip" }),
       ...ordered.filter((layer) => layer.outside).map((layer) =>
-        this.dots(layer.outside, pointsIn(shown), { ...marker(layer), size: size * 0.75, opacity: 0.25 }, named(layer, ", not taking part")),
+        this.dots(layer.outside, pointsIn(shown), { ...marker(layer), size: size * 0.75, opacity: 0.3 }, named(layer, ", not taking part")),
       ),
       ...ordered.map((layer) => this.dots(layer.inside, pointsIn(shown), marker(layer), named(layer, ""))),
     ];

@@ -49,7 +49,7 @@ def describe(transaction: Transaction, run: Run) -> Findings:
 
 def _summary(run: Run) -> str:
     options = run.options
-    chance = "They are not tested against chance: features that crowd into one area meet anyway."
+    chance = "Nothing is tested against chance: features that crowd into one area meet anyway."
     if options["simulations"]:
         null = wording.CHANCE[options["null_model"]]
         chance = f"Global patterns are compared with chance, which here means {null}."
@@ -66,8 +66,8 @@ def _sentence(run: Run, pattern: Any) -> str:
     if pattern.level == "local":
         where = "there" if pattern.regions == 1 else "in the largest"
         return (
-            f"Holds in {counted(pattern.regions or 0, 'region')}: {where}, each feature has a "
-            f"share of {percent(pattern.own_pi)} or more. {whole}, only {shares}"
+            f"Holds in {counted(pattern.regions or 0, 'region')}: {where}, the lowest share "
+            f"that takes part is {percent(pattern.own_pi)}. {whole}, only {shares}"
         )
     if pattern.expected_pi is None:
         return f"{whole}, {shares}"

@@ -153,7 +153,8 @@ def _matrix(run: Run, pairs: list[Any]) -> list[Chart]:
         Pair(
             pair.features,
             pair.pi - pair.expected_pi,
-            f"{pair.direction} {_range(run, pair)}: PI {pair.pi:.3f}, chance {pair.expected_pi:.3f}",
+            f"{pair.direction} {_range(run, pair)}: "
+            f"PI {pair.pi:.3f}, chance {pair.expected_pi:.3f}",
         )
         for pair in pairs
     )
