@@ -69,9 +69,9 @@ def draw_reports(db: Colomine, folder: Path) -> None:
         town, plot = Path(scratch, "town.csv"), Path(scratch, "plot.csv")
         town.write_text(EXAMPLES["planted"](0).to_csv())
         plot.write_text(EXAMPLES["quadrants"](0).to_csv())
-        tested = db.significant(town, null_model="permutation", simulations=99)
+        tested = db.significant(town, simulations=99)
         photograph(db, tested.run_id, folder / "report.png", 1240)
-        photograph(db, db.multilevel(plot).run_id, folder / "regions.png", 850)
+        photograph(db, db.multilevel(plot).run_id, folder / "regions.png", 865)
 
 
 if __name__ == "__main__":

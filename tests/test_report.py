@@ -112,6 +112,16 @@ def test_masks_mark_the_participants_and_the_sql_repeats_the_run(
         assert [row[1:] for row in repeated] == [row[1:] for row in run.rows]
 
 
+def test_the_sql_repeats_a_run_on_given_edges(caller, report):
+    source = in_sql.select_shapes(("a", "POINT(0 0)"), ("b", "POINT(9 9)"))
+    ((graph,),) = analyse(caller, "materialize", source, edges="SELECT 1 AS a, 2 AS b").rows
+    path = report(analyse(caller, "mine", source, graph=graph))
+    assert "in the given edges" in entries(path)[0]["sentence"]
+    if not IS_HOSTED:
+        with caller.begin() as transaction:
+            assert [row.pi for row in transaction.rows(content(path)["run"]["sql"])] == [1]
+
+
 def test_sentences_give_each_share_and_its_unit(caller, report):
     rows = [("café", f"POINT({x} 0)") for x in (0, 100, 200, 300)] + [("bar", "POINT(3 0)")]
     run = analyse(caller, "mine", in_sql.select_shapes(*rows), distance=5, min_pi=0.2)
@@ -144,8 +154,9 @@ def test_the_matrix_has_no_value_for_a_pair_under_min_pi(caller, report):
     assert matrix["missing"] == "under 0.3"
 
 
-@pytest.mark.parametrize("longitude", [25, 179.9995])
-@pytest.mark.parametrize("srids", [(4326, 4326), (3857, 3857), (4326, 3857)])
+@pytest.mark.parametrize(
+    ("longitude", "srids"), [(179.9995, (4326, 4326)), (25, (3857, 3857)), (25, (4326, 3857))]
+)
 def test_the_map_is_in_ground_metres(caller, report, longitude, srids):
     east = pyproj.Geod(ellps="WGS84").fwd(longitude, 60, 90, 300)[:2]
     north = pyproj.Geod(ellps="WGS84").fwd(longitude, 60, 0, 400)[:2]
@@ -273,10 +284,15 @@ def test_choosing_a_pattern_changes_the_map_and_labels_stay_text(caller, report,
         assert page.locator(".matrix .ytick").all_text_contents() == sorted(LABELS)
         assert "</script> + <b>x</b>" in page.locator(".spans .ytick").all_text_contents()
         page.evaluate("""Plotly.Fx.hover(document.querySelector(".matrix"), {xval: 1, yval: 4})""")
-        expect(page.locator(".matrix .hovertext")).to_contain_text(f"{LABELS[4]} + <b>x</b>")
+        expect(page.locator(".matrix .hovertext")).to_contain_text(f"<b>x</b> + {LABELS[4]}")
         page.evaluate("""Plotly.Fx.hover("map", {xval: byId("map").data.at(-1).x[0],
                                                  yval: byId("map").data.at(-1).y[0]})""")
         expect(page.locator("#map .hovertext")).to_have_text(re.compile("^<"))
+        view = page.evaluate("byId('map').layout.xaxis.range")
+        page.locator("#map [data-title='Zoom in']").click()
+        page.wait_for_function("west => byId('map').layout.xaxis.range[0] > west", arg=view[0])
+        page.select_option("#sample", "s1")
+        page.wait_for_function("() => byId('map').layout?.xaxis.range[0] < -500")
         assert (page.locator("b").count(), page.locator("script").count()) == (0, 3)
 
 

@@ -23,7 +23,7 @@ def pair_matrix(
     best: dict[tuple[str, ...], Pair] = {}
     for pair in pairs:
         best.setdefault(tuple(pair.features), pair)
-    if not best:
+    if not best or len(run.totals) < 3:  # of two features, the table has said it all
         return []
     paired = list(dict.fromkeys(name for both in best for name in both))
     labels = sorted(run.totals if len(run.totals) <= _FEW_FEATURES else paired[:_MOST_FEATURES])

@@ -26,7 +26,7 @@ function distanceAxis(title, distances) {
 const labelWidth = (target) => Math.floor(target.clientWidth / 19);
 
 function drawCurve(target, { x, observed, expected, low, high, span, xTitle, yTitle }) {
-  target.style.height = "270px";
+  target.style.height = target.clientWidth < 480 ? "330px" : "270px";
   const line = (name, y, style) => ({ name, x, y, mode: "lines", yhoverformat: ".3f", ...style });
   const band = { line: { width: 0 }, hoverinfo: "skip" };
   const lone = x.length === 1 && { mode: "markers", error_y: { array: [high[0] - expected[0]], arrayminus: [expected[0] - low[0]] } };

@@ -46,10 +46,10 @@ class PatternMap {
     });
     const others = joined(all.filter((layer) => !features.includes(layer.feature)));
     const rings = this.entry?.sample === sample.name ? (this.map.regions[this.entry.pattern_id] ?? []) : [];
-    const isFirst = !this.sample;
-    if (sample !== this.sample) this.frame(sample, joined(all));
+    const isNew = sample !== this.sample;
+    if (isNew) this.frame(sample, joined(all));
     await plot(this.target, this.traces(shown, others), this.layout(rings), MAP_CONFIG);
-    if (isFirst) this.target.on("plotly_relayout", (change) => "images" in change || this.drawTiles());
+    if (isNew) this.target.on("plotly_relayout", (change) => "images" in change || this.drawTiles());
     await this.drawTiles();
     this.drawLegend(shown, others, rings);
     byId("map-note").textContent = this.notes(all, shown, others, packed).filter(Boolean).join(" ");
@@ -57,6 +57,7 @@ class PatternMap {
 
   /** Keep the axes while the sample stays, so that patterns can be compared in one view. */
   frame(sample, points) {
+    Plotly.purge(this.target); // or its reset button would return to the first sample's view
     this.sample = sample;
     this.origin = sample.onEarth ? [0, 0] : sample.centre;
     this.extents = [extent(points.x), extent(points.y)];
@@ -76,17 +77,20 @@ class PatternMap {
 
   traces(shown, others) {
     const room = (this.target.clientWidth * this.target.clientHeight) / Math.max(1, pointsIn(shown));
-    const size = Math.max(2.5, Math.min(7, 0.55 * Math.sqrt(room)));
+    const size = Math.max(2.5, Math.min(7, 0.5 * Math.sqrt(room)));
     const named = (layer, ending) => ({ hovertext: plain(layer.feature) + ending });
     const marker = (layer) => ({ color: layer.colour, symbol: layer.symbol[0], size });
-    // The commonest go first, so as not to bury the rest.
+    // The commonest go first and largest, so that neighbours on one pixel show as rings.
+    const nested = (position) => size * (1.5 - (0.75 * position) / Math.max(1, shown.length - 1));
     const ordered = shown.toSorted((a, b) => b.x.length - a.x.length);
     return [
       this.dots(others, others.x.length * 2, { color: BACKDROP, size: Math.min(3, size - 0.5) }, { hoverinfo: "skip" }),
       ...ordered.filter((layer) => layer.outside).map((layer) =>
         this.dots(layer.outside, pointsIn(shown), { ...marker(layer), size: size * 0.75, opacity: 0.3 }, named(layer, ", not taking part")),
       ),
-      ...ordered.map((layer) => this.dots(layer.inside, pointsIn(shown), marker(layer), named(layer, ""))),
+      ...ordered.map((layer, position) =>
+        this.dots(layer.inside, pointsIn(shown), { ...marker(layer), size: layer.outside ? nested(position) : size }, named(layer, "")),
+      ),
     ];
   }
 
@@ -139,8 +143,9 @@ class PatternMap {
       : "All instances of these features are drawn alike.";
     return [
       isMarked ? "Solid points take part; pale ones do not." : this.entry && unmarked,
+      this.map.samples.length > 1 && this.entry && !this.entry.sample && "The legend counts this sample; the table pools all.",
       pointsIn(all) < total &&
-        `The map shows a random sample of ${count(pointsIn(all))} of ${count(total)} points, thinning the commonest features. The figures count all.`,
+        `The map shows a random sample of ${count(pointsIn(all))} of ${count(total)} points, thinning the commonest features. The table counts all.`,
       !HAS_WEBGL && Math.max(pointsIn(shown), 2 * others.x.length) > MOST_WITHOUT_WEBGL &&
         "This browser has no WebGL, so it draws only a sample of a few thousand points.",
       this.extents.some((axis) => axis.hasStrays) && "Zoom out for some stray points.",

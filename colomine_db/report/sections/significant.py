@@ -53,7 +53,7 @@ def describe(transaction: Transaction, run: Run) -> Findings:
 def _summary(run: Run, tested: int) -> str:
     options, untested = run.options, run.statistics.get("untested")
     return (
-        f"Each of {counted(tested, 'set')} of features was compared with "
+        f"The run compared {counted(tested, 'set')} of features with "
         f"{counted(options['simulations'], 'simulation')} of chance, which here means "
         f"{wording.CHANCE[options['null_model']]}. A pattern needs p ≤ {options['alpha']:g}, "
         f"{_CORRECTIONS[options['correction']]}."
@@ -78,7 +78,10 @@ def _found(run: Run, patterns: list[Any], curves: dict[tuple[str, ...], Chart]) 
         )
         for p in patterns
     ]
-    return Table("Patterns", wording.listing_note(run), columns, entries)
+    note = wording.listing_note(run)
+    if len({tuple(pattern.features) for pattern in patterns}) < len(patterns):
+        note += " A pair that attracts at one range and segregates at another is listed twice."
+    return Table("Patterns", note, columns, entries)
 
 
 def _sentence(run: Run, pattern: Any) -> str:
