@@ -105,10 +105,13 @@ class Instance(Base):
     """A row of a dataset. Analyses skip one with no feature or no place."""
 
     __tablename__ = "instance"
+    __table_args__ = (Index("instance_of_dataset", "dataset_id", postgresql_using="brin"),)
+    # The table has no such constraint, as it would double the time of a load.
+    __mapper_args__: ClassVar[dict[str, Any]] = {"primary_key": ["dataset_id", "id"]}
     _shown = ("feature",)
 
-    dataset_id: Mapped[Key]
-    id: Mapped[Key]
+    dataset_id: Mapped[int]
+    id: Mapped[int]
     sample: Mapped[str | None]
     feature: Mapped[str | None]
     time: Mapped[datetime | None]
