@@ -48,7 +48,7 @@ class Colomine:
     `COLOMINE_DSN`, or else the embedded server. Notices go to `on_notice`, or else to the logger
     `colomine_db`. An exception in either callback cancels the call.
 
-    A source is a dataset's name, a SELECT, a CSV file or a pandas frame. For the last two, the
+    A source is a dataset's name, a SELECT, a file or a pandas frame. For the last two, the
     keywords `feature`, `x`, `y`, `sample`, `time` and `id` name columns, and `crs` is an EPSG code.
     A GeoDataFrame of points brings its own coordinates and system.
     """

@@ -64,6 +64,9 @@ def everything(dsn):
             pattern = {"run_id": result.run_id, "features": ["f000", "f001"]}
             for signature in (signatures.PARTICIPANTS, signatures.ROW_INSTANCES):
                 found[nth, signature.name] = list(map(tuple, caller.call(signature, pattern)))
+            layers = {"run_id": result.run_id, "pattern_ids": [1]}
+            if result.rows:
+                found[nth, "map"] = list(map(tuple, caller.call(signatures.MAP_LAYERS, layers)))
     with caller.begin() as transaction:
         for table in sorted(set(in_sql.TABLES) - {"instance_pack"}):
             row = "(to_jsonb(t) - '{owner, created_at, timings}'::text[])::text"
@@ -74,7 +77,7 @@ def everything(dsn):
 
 def test_client_and_server_give_and_store_the_same_rows(hosted, fresh_dsn):
     in_client, in_server = everything(hosted), everything(fresh_dsn)
-    assert {name for name, *_ in CALLS} | {"participants", "row_instances"} == set(
+    assert {name for name, *_ in CALLS} | {"participants", "row_instances", "map_layers"} == set(
         signatures.SIGNATURES
     )
     assert [key for key, rows in in_server.items() if not rows] == []

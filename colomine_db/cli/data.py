@@ -1,7 +1,6 @@
 """The commands that store data and make examples."""
 
 import gzip
-import os
 import shlex
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import click
 
 from colomine_db.cli import flags
 from colomine_db.cli.output import printable
-from colomine_db.errors import InputError
+from colomine_db.files.writing import writing
 from colomine_db.signatures import LOAD
 from colomine_db.synthetic import EXAMPLES
 
@@ -41,7 +40,8 @@ def example(name: str, file: Path, seed: int, replace: bool) -> None:
     content = made.to_csv().encode()
     if file.suffix.lower() == ".gz":
         content = gzip.compress(content, mtime=0)
-    _write(file, content, replace)
+    with writing(file, replace) as partial:
+        partial.write_bytes(content)
     click.echo(f"Wrote {len(made.points):,} points to {click.format_filename(file)}.")
     click.echo(made.description)
     quoted = shlex.quote(click.format_filename(file))
@@ -49,22 +49,3 @@ def example(name: str, file: Path, seed: int, replace: bool) -> None:
         click.echo(f"To find them: colomine multilevel {quoted}")
     else:
         click.echo(f"To find them: colomine mine {quoted} --distance {made.distance:g}")
-
-
-def _write(file: Path, content: bytes, replace: bool) -> None:
-    if file.exists() and not file.is_file():
-        raise InputError(f"{file} is not a regular file", hint="Give a file's name.")
-    if file.exists() and not replace and file.read_bytes() != content:
-        raise InputError(
-            f"{file} exists and holds something else", hint="Give another name, or --replace."
-        )
-    partial = file.with_name(f"{file.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(file)
-    except OSError as error:
-        raise InputError(
-            f"cannot write {file}: {error.strerror}", hint="Check the folder and its permissions."
-        ) from None
-    finally:
-        partial.unlink(missing_ok=True)

@@ -62,6 +62,8 @@ def read_points(source: Any, layout: Layout, notify: Notify) -> Points:
         if role in columns:
             _announce_lookalikes(role, columns[role], notify)
     title = Path(source).name if isinstance(source, str | os.PathLike) else "frame"
+    if layout.where is not None:  # so that a run's source says which rows it had
+        title += f" where {layout.where}"
     return Points(title, pa.table(columns), srid)
 
 
