@@ -337,3 +337,11 @@ def test_regions_are_outlined(caller, report, browser):
     with opened(browser, report(run), webgl=False) as page:
         assert page.inner_text("#sentence").startswith(f"Holds in {len(run.rows)} region")
         assert page.locator("#map .shapelayer path").count() == 1
+
+
+def test_a_report_holds_no_place_of_a_feature_that_was_not_named(caller, report):
+    source = in_sql.select_shapes(
+        ("a", "POINT(0 0)"), ("b", "POINT(0 1)"), ("nest", "POINT(50 50)")
+    )
+    run = analyse(caller, "mine", source, distance=2, features=["a", "b"])
+    assert [layer["feature"] for layer in content(report(run))["map"]["layers"]] == ["a", "b"]

@@ -40,7 +40,9 @@ def describe(
         with caller.begin() as transaction:
             transaction.notice(f"the report has no map: {error}")
         return {"absent": f"There is no map: {error.message}. {error.hint or ''}"}
-    layers = [row for row in rows if row.pattern_id is None]
+    # A page gets mailed, so it must not hold the places of features that its author left out.
+    named = run.options.get("features")
+    layers = [row for row in rows if row.pattern_id is None and (not named or row.feature in named)]
     with caller.begin() as transaction:
         to_degrees = _to_degrees(transaction, layers[0].srid)
         regions = transaction.rows(
