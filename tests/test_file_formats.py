@@ -249,3 +249,20 @@ def test_a_study_area_is_a_file_of_any_format_or_a_frame(dsn, tmp_path):
             kept(tmp_path / "a.gpkg")
         with pytest.raises(InputError, match=r"study_area: cannot read absent\.shp"):
             kept("absent.shp")
+
+
+def test_a_decimal_comma_leaves_cells_that_hold_numbers_alone(tmp_path):
+    frame = pandas.DataFrame({"feature": "a", "x": [1.234, "2,5"], "y": [60.17, 3]})
+    frame.to_excel(tmp_path / "mixed.xlsx", index=False)
+    for source in (frame, tmp_path / "mixed.xlsx"):
+        points = read(source, decimal="comma")
+        assert (column(points, "x"), column(points, "y")) == ([1.234, 2.5], [60.17, 3])
+
+
+def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
+    frame = pandas.DataFrame(
+        {"sample": list("pppq"), "feature": list("aabb"), "x": [1, 2, 3, 4], "y": 0}
+    )
+    frame.set_index(["sample", "feature", "x"]).to_excel(tmp_path / "merged.xlsx", merge_cells=True)
+    points = read(tmp_path / "merged.xlsx")
+    assert (column(points, "sample"), column(points, "feature")) == (list("pppq"), list("aabb"))

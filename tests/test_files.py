@@ -50,6 +50,7 @@ def column(points, name):
         CLEAN.replace("\n", "\n\n,,\n  \n"),
         CLEAN.replace("\n", ",,\n"),
         "Trees of the park, 2024\n\n" + CLEAN,
+        'x, y, feature, note\n1.5, 2, "oak" , "a, ""b"" c"\n-3, 4.25,  "red pine", 5" pipe\n',
         "sep=;\n" + CLEAN.replace(",", ";"),
         'Y,note, FEATURE ,X\n2,"two\nlines",oak,"1,5"\n425e-2,,"red pine",-3\n',
     ],
@@ -309,3 +310,28 @@ def test_where(read, notices, where, kept):
 def test_where_refusals(read, where, message):
     with pytest.raises(InputError, match=message):
         read(STEMS, where=where)
+
+
+@pytest.mark.parametrize(("x", "y"), [("pickupLon", "pickupLat"), ("GPSLongitude", "GPSLatitude")])
+def test_degrees_named_in_camel_case(read, x, y):
+    content = f"feature,{x},{y}\noak,24,60\n"
+    assert read(content, x=x, y=y).srid == 4326
+    with pytest.raises(InputError, match="swapped"):
+        read(content, x=y, y=x)
+
+
+@pytest.mark.parametrize(
+    "where", ["dbh > '50'", "dbh BETWEEN '5' AND '99'", "seen > '1/2/2024'", "met < '03/01/2024'"]
+)
+def test_numbers_and_times_are_not_ordered_by_spelling(read, where):
+    content = "feature,x,y,dbh,seen,met\na,1,2,9,2024-01-05,01/02/2024\nb,1,2,100,,02/01/2025\n"
+    with pytest.raises(InputError, match="Compare it with"):
+        read(content, where=where)
+    assert column(read(content, where="feature > 'a'"), "feature") == ["b"]
+
+
+def test_a_frames_named_index_is_a_column():
+    frame = pandas.DataFrame({"feature": ["a", "b"], "x": 1, "y": 2, "sample": ["p", "q"]})
+    plain = read_points(frame, Layout(), print).table
+    for indexed in (frame.set_index(["sample", "feature"]), frame.set_index("x", drop=False)):
+        assert read_points(indexed, Layout(), print).table == plain

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import duckdb
@@ -32,6 +33,7 @@ _SEALED: dict[str, Any] = {
     "autoload_known_extensions": False,
 }
 _DATE = re.compile(rb"'\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?'")
+_ISO_REMEDY = "times. Compare it with a date like '2024-02-01'"
 _FIRST_PARAMETERS = "SELECT parameter_types[1] FROM duckdb_functions() WHERE function_name = ?"
 _FORMS = {"VARCHAR": "label", "DOUBLE": "number", "TIMESTAMP": "time", "DATE": "time"}
 
@@ -104,7 +106,10 @@ class _Condition:
 
     def _values(self, cells: Cells, parent: Node) -> pa.Array:
         form = self._form(parent)
+        is_ordered = re.search("LESS|GREATER|BETWEEN", parent.get("type", ""))
         if form == "label":
+            if is_ordered:
+                self._refuse_order_of_spellings(cells)
             return cells.labels()
         if form == "time":
             return read_times(cells)
@@ -116,8 +121,21 @@ class _Condition:
             with suppress(InputError):
                 return read(cells)
         # One word must not turn a comparison of numbers into one of spellings.
-        is_ordered = re.search("LESS|GREATER|BETWEEN", parent.get("type", ""))
         return _numbers(cells) if is_ordered else cells.labels()
+
+    def _refuse_order_of_spellings(self, cells: Cells) -> None:
+        """As text, 9 comes after 50, and 1 February before 2 January."""
+        any_order = replace(cells, layout=replace(cells.layout, date_order="dmy"))
+        for read, column, remedy in (
+            (_numbers, cells, "numbers. Compare it with a number that has no quotes"),
+            (read_times, cells, _ISO_REMEDY),
+            (read_times, any_order, _ISO_REMEDY),
+        ):
+            try:
+                read(column)
+            except InputError:
+                continue
+            raise _unusable(self._layout, f"Column {cells.name!r} holds {remedy}.")
 
     def _form(self, parent: Node) -> str | None:
         """Return what an expression takes its operands for, or None to let the values decide."""

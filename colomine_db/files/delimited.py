@@ -42,11 +42,19 @@ def read_delimited(path: File, layout: Layout) -> Sheet:
     body = text[header.end :] or "\n"
     if header.separator == " ":  # columns may be lined up with several
         body = _SPARE_SPACES.sub(r"\1\2", body)
+    elif '"' in body and ' "' in body:
+        body = _without_spaces_around_quotes(body, header.separator)
     table, positions = _parse_rows(path, body, header)
     if '"' in body and table.num_rows < _count_lines(body):
         _check_quotes(path, body, header)
     column = cache(lambda position: plain(table.column(position)))
     return Sheet(str(path), header.names, column, positions + header.row + 1).without_empty_rows()
+
+
+def _without_spaces_around_quotes(body: str, separator: str) -> str:
+    """Arrow takes a quote for part of the value unless it is the first character."""
+    edge = rf"[^{separator}\r\n]"
+    return re.sub(rf'(?<!{edge}) *("[^"]*(?:""[^"]*)*") *(?!{edge})', r"\1", body)
 
 
 def _count_lines(body: str) -> int:

@@ -14,11 +14,21 @@ def is_frame(source: Any) -> bool:
 
 
 def read_frame(frame: Any, layout: Layout) -> Sheet:
-    """Only the columns that are asked for are converted."""
+    """Only the columns that are asked for are converted. A named index counts as one."""
     names = [str(name) for name in frame.columns]
-    sheet = Sheet(
-        "the data frame", names, lambda at: _column(frame.iloc[:, at]), numbered(len(frame))
-    )
+    levels = [
+        level
+        for level in frame.index.names
+        if level is not None and not positions_of(str(level), names)
+    ]
+
+    def column(position: int) -> pa.Array:
+        if position < len(names):
+            return _column(frame.iloc[:, position], layout.decimal)
+        level = frame.index.get_level_values(levels[position - len(names)])
+        return _column(level.to_series(), layout.decimal)
+
+    sheet = Sheet("the data frame", [*names, *map(str, levels)], column, numbered(len(frame)))
     # Asked of the class, since a plain frame's columns are attributes too.
     geometry = getattr(frame, "geometry", None) if hasattr(type(frame), "crs") else None
     if geometry is None:
@@ -31,7 +41,7 @@ def read_frame(frame: Any, layout: Layout) -> Sheet:
     return replace(sheet, geometry=position, crs=frame.iloc[:, position].crs)
 
 
-def _column(series: Any) -> pa.Array:
+def _column(series: Any, decimal: str | None) -> pa.Array:
     if series.dtype.name != "geometry":
         try:
             return plain(pa.array(series, from_pandas=True))
@@ -43,4 +53,4 @@ def _column(series: Any) -> pa.Array:
     values[series.isna().to_numpy()] = None
     if shapely.is_valid_input(values).all():
         return pa.array(shapely.to_wkb(values), pa.large_binary())
-    return text_column(values)
+    return text_column(values, decimal)

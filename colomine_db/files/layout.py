@@ -164,8 +164,9 @@ def _positions(names: Sequence[str], keys: Sequence[str]) -> list[int]:
 
 
 def _is_one_of(name: str, spellings: Sequence[str]) -> bool:
-    """Also accept a spelling as one word of the name, as in pickup_longitude or 'Lat (deg)'."""
-    return any(word in spellings for word in (_key(name), *re.findall("[a-z]+", name.casefold())))
+    """Also accept a spelling as one word of the name, as in pickupLon or 'Lat (deg)'."""
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return any(_key(word) in spellings for word in (name, *words))
 
 
 def epsg_code(crs: int | str) -> int:

@@ -28,7 +28,7 @@ def read_geojson(file: File, layout: Layout) -> Sheet:
     def column(position: int) -> pa.Array:
         if position == len(keys):
             return text_column(shape or None for shape in shapes)
-        return text_column(row.get(keys[position]) for row in rows)
+        return text_column((row.get(keys[position]) for row in rows), layout.decimal)
 
     names = [*keys, "geometry"]
     return Sheet(str(file), names, column, numbered(len(rows)), len(keys), crs or 4326, not crs)

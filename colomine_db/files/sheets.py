@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -93,7 +94,13 @@ def as_typed(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def text_column(values: Any) -> pa.Array:
+def text_column(values: Any, decimal: str | None = None) -> pa.Array:
+    """Cells that hold numbers get the `decimal` mark by which the text will be read."""
+    if decimal == "comma":
+        values = (
+            as_typed(value).replace(".", ",") if isinstance(value, Number) else value
+            for value in values
+        )
     try:
         return pa.array([as_typed(value) for value in values], pa.large_string())
     except UnicodeEncodeError as error:

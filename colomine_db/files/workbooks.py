@@ -32,7 +32,7 @@ def read_workbook(file: File, layout: Layout) -> Sheet:
     return Sheet(
         f"{file}, sheet {name!r}",
         names,
-        lambda position: text_column(row[position] for row in body),
+        lambda position: text_column((row[position] for row in body), layout.decimal),
         numbered(len(body), above + 1),
     ).without_empty_rows()
 
@@ -40,10 +40,12 @@ def read_workbook(file: File, layout: Layout) -> Sheet:
 def _chosen_sheet(file: File, layout: Layout) -> tuple[str, Rows]:
     """Unless one is named, hidden sheets and sheets of notes are passed over."""
     book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(file)))
+    tells_merges = not file.name.lower().removesuffix(".gz").endswith(".ods")
 
     def rows_of(name: str) -> Rows:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        return sheet.to_python(skip_empty_area=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=tells_merges)
+        rows = sheet.to_python(skip_empty_area=False)
+        return _filled_down(rows, sheet.merged_cell_ranges) if tells_merges else rows
 
     if layout.sheet is not None:
         name = choose(str(file), "sheet", book.sheet_names, layout.sheet)
@@ -57,6 +59,19 @@ def _chosen_sheet(file: File, layout: Layout) -> tuple[str, Rows]:
     headed = [name for name in filled if any(map(layout.is_header, _heads(sheets[name])))]
     name = choose(str(file), "sheet", headed or filled, None)
     return name, sheets[name]
+
+
+def _filled_down(rows: Rows, merged: list[Any]) -> Rows:
+    """A cell merged over several rows is stored in the first, and speaks for all that hold data."""
+    copies = [
+        (row, left, rows[top][left])
+        for (top, left), (bottom, _) in merged
+        for row in rows[top + 1 : bottom + 1]
+        if left < len(row) and any(cell != "" for cell in row)
+    ]
+    for row, position, value in copies:
+        row[position] = value
+    return rows
 
 
 def _heads(rows: Rows) -> list[list[str]]:
