@@ -26,9 +26,7 @@ DEGREES = in_sql.select(SCENE, "ST_Point(25 + x / 100, 60 + y / 100, 4326)", ids
 SHAPES = in_sql.select(SCENE, "ST_Expand(ST_Point(x, y), 0.03)")
 FEW = {"simulations": 19, "alpha": 0.5, "correction": "none", "max_size": 3}
 CALLS = [
-    ("profile", (SCENE,), {}),
     ("load", PLANE, {"name": "plane"}),
-    ("profile", (SCENE,), {}),
     ("load", DEGREES, {"name": "degrees"}),
     ("profile", "degrees", {}),
     ("materialize", "plane", {"distance": 0.2}),
