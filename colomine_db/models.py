@@ -107,7 +107,7 @@ class Instance(Base):
     __tablename__ = "instance"
     __table_args__ = (Index("instance_of_dataset", "dataset_id", postgresql_using="brin"),)
     # The table has no such constraint, as it would double the time of a load.
-    __mapper_args__: ClassVar[dict[str, Any]] = {"primary_key": ["dataset_id", "id"]}
+    __mapper_args__ = {"primary_key": ["dataset_id", "id"]}  # noqa: RUF012
     _shown = ("feature",)
 
     dataset_id: Mapped[int]
