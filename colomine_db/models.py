@@ -136,6 +136,7 @@ class InstancePack(Base):
     count: Mapped[int]
     ewkb: Mapped[bytes | None]
     ids: Mapped[bytes | None]
+    times: Mapped[bytes | None]
 
 
 class Graph(Base):
@@ -177,6 +178,7 @@ class Vertex(Base):
     sample: Mapped[str | None]
     feature: Mapped[str]
     geom: Mapped[WKBElement] = _any_geometry(nullable=False)
+    time: Mapped[datetime | None]
 
     graph: Mapped[Graph] = relationship(
         back_populates="vertices", primaryjoin="Graph.graph_id == foreign(Vertex.graph_id)"
@@ -238,6 +240,14 @@ class Run(RunMethods, Base):
         order_by="[PatternScale.candidate_id, PatternScale.scale]"
     )
     fits: Mapped[list["FeatureFit"]] = _children(order_by="FeatureFit.feature")
+    quotients: Mapped[list["PairQuotient"]] = _children(
+        order_by="[PairQuotient.quotient.desc().nulls_last(), "
+        "PairQuotient.a.collate('C'), PairQuotient.b.collate('C')]"
+    )
+    local_quotients: Mapped[list["InstanceQuotient"]] = _children(
+        order_by="[InstanceQuotient.quotient.desc().nulls_last(), InstanceQuotient.id]"
+    )
+    k_values: Mapped[list["KValue"]] = _children(order_by="KValue.distance")
 
     @property
     def regions(self) -> list["Region"]:
@@ -362,3 +372,51 @@ class Region(Base):
     geom: Mapped[WKBElement] = _any_geometry(nullable=False)
 
     pattern: Mapped[Pattern] = relationship(back_populates="regions")
+
+
+class PairQuotient(Base):
+    """The colocation quotient of an ordered pair: how common b is among the neighbours of a."""
+
+    __tablename__ = "pair_quotient"
+    _shown = ("quotient", "p_value")
+
+    run_id: Mapped[Key] = mapped_column(ForeignKey(Run.run_id, ondelete="CASCADE"))
+    a: Mapped[str] = mapped_column(primary_key=True)
+    b: Mapped[str] = mapped_column(primary_key=True)
+    quotient: Mapped[float | None]
+    share: Mapped[float]
+    expected_share: Mapped[float]
+    raw_p_value: Mapped[float | None]
+    p_value: Mapped[float | None]
+
+
+class InstanceQuotient(Base):
+    """The local colocation quotient around one instance."""
+
+    __tablename__ = "instance_quotient"
+    _shown = ("quotient", "p_value")
+
+    run_id: Mapped[Key] = mapped_column(ForeignKey(Run.run_id, ondelete="CASCADE"))
+    id: Mapped[Key]
+    sample: Mapped[str | None]
+    quotient: Mapped[float | None]
+    raw_p_value: Mapped[float | None]
+    p_value: Mapped[float | None]
+    geom: Mapped[WKBElement] = _any_geometry(nullable=False)
+
+
+class KValue(Base):
+    """Cross-K and L at one distance, with the global envelope of L."""
+
+    __tablename__ = "k_value"
+    _shown = ("l", "direction")
+
+    run_id: Mapped[Key] = mapped_column(ForeignKey(Run.run_id, ondelete="CASCADE"))
+    distance: Mapped[float] = mapped_column(primary_key=True)
+    k: Mapped[float]
+    l: Mapped[float]  # noqa: E741
+    expected_l: Mapped[float]
+    envelope_low: Mapped[float]
+    envelope_high: Mapped[float]
+    direction: Mapped[str | None]
+    p_value: Mapped[float]

@@ -1,8 +1,10 @@
 """Every option's name, type, default, check and help text, for SQL, Python and the command line."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from numbers import Integral, Real
 from typing import Any, Literal, NoReturn
 
@@ -12,6 +14,7 @@ SqlType = Literal[
     "text",
     "text[]",
     "boolean",
+    "interval",
     "integer",
     "integer[]",
     "bigint",
@@ -22,6 +25,7 @@ SqlType = Literal[
 DEFAULT_MIN_PI = 0.3
 DEFAULT_K = 6
 DEFAULT_MIN_INSTANCES = 10
+LEAST_DEFAULT_SNAP_METRES = 100.0
 
 _LARGEST = {"integer": 2**31 - 1, "bigint": 2**63 - 1, "double precision": 1e150}
 
@@ -47,6 +51,8 @@ class Option:
             return None
         if self.sql_type == "text":
             return self._check_text(value)
+        if self.sql_type == "interval":
+            return self._check_interval(value)
         if self.sql_type == "text[]":
             return self._check_labels(value)
         if self.sql_type in ("integer[]", "double precision[]"):
@@ -58,11 +64,23 @@ class Option:
     def _check_text(self, value: Any) -> str:
         if self.choices and value not in self.choices:
             self._refuse(value, "one of " + ", ".join(self.choices))
+        if self.name in ("a", "b") and isinstance(value, Integral):
+            value = str(value)
         if self is STUDY_AREA:
             value = _geometry_as_text(value)
         if not isinstance(value, str) or not value.strip() or "\0" in value:
             self._refuse(value, "some text")
         return value
+
+    def _check_interval(self, value: Any) -> str:
+        """PostgreSQL reads the text. It would take a bare number for seconds."""
+        if isinstance(value, timedelta):
+            return f"{value // timedelta(microseconds=1)} microseconds"
+        if not isinstance(value, str) or (
+            value != "0" and not re.search("[A-Za-z:]|[0-9]-", value)
+        ):
+            self._refuse(value, "an interval with its unit, such as '24 hours'")
+        return self._check_text(value)
 
     def _check_labels(self, value: Any) -> list[str]:
         listed = isinstance(value, Iterable) and not isinstance(value, str)
@@ -128,9 +146,10 @@ NEIGHBORHOOD = Option(
     "neighborhood",
     "text",
     "What makes two instances neighbours: a distance, being among each other's k nearest, "
-    "a Delaunay edge, one that is not long for its surroundings (adaptive), or a shared density.",
+    "a Delaunay edge, one that is not long for its surroundings (adaptive), a shared density, "
+    "or a distance along a network.",
     default="distance",
-    choices=("distance", "knn", "delaunay", "adaptive", "natural"),
+    choices=("distance", "knn", "delaunay", "adaptive", "natural", "network"),
 )
 DISTANCE = Option(
     "distance",
@@ -140,6 +159,23 @@ DISTANCE = Option(
 K = Option("k", "integer", f"Nearest instances under knn. Default: {DEFAULT_K}.", least=1)
 EDGES = Option("edges", "text", "One SELECT of a and b: the ids of each pair of neighbours.")
 GRAPH = Option("graph", "bigint", "Take the neighbours from this materialized graph.")
+TIME_WINDOW = Option(
+    "time_window",
+    "interval",
+    "Neighbours are also at most this far apart in time, as in '24 hours'.",
+)
+NETWORK = Option("network", "text", "One SELECT of geom: the lines that distances follow.")
+MAX_SNAP = Option(
+    "max_snap",
+    "double precision",
+    "Skip instances farther than this from the network. "
+    f"Default: the distance, or {LEAST_DEFAULT_SNAP_METRES:g} metres if that is more.",
+)
+TESTED_NEIGHBORHOOD = replace(
+    NEIGHBORHOOD,
+    help="Measure distances straight, or along a network.",
+    choices=("distance", "network"),
+)
 
 MIN_PI = Option(
     "min_pi",
@@ -267,6 +303,19 @@ CUT = Option(
 )
 OPTIONAL_SIMULATIONS = replace(
     SIMULATIONS, help="Replicates to check the global patterns against.", default=0, least=0
+)
+
+A = Option("a", "text", "The feature whose surroundings are looked at.", required=True)
+B = Option("b", "text", "The feature that is looked for there.", required=True)
+NEAREST = Option("k", "integer", "How many nearest neighbours count.", default=8, least=1)
+PERMUTATIONS = replace(SIMULATIONS, help="Permutations of the labels.", default=999)
+LOCAL_PERMUTATIONS = replace(
+    SIMULATIONS, help="The most permutations for one instance.", default=9999
+)
+CURVE_SCALES = replace(SCALES, help="How many evenly spaced distances K is given at.", default=64)
+CURVE_DISTANCES = replace(DISTANCES, help="Give K at these distances, in place of scales.")
+CURVE_REACH = replace(
+    MAX_DISTANCE, help="The last distance. Default: a quarter of the area's shorter side, at most."
 )
 
 RUN_ID = Option("run_id", "bigint", "A stored run.", required=True)

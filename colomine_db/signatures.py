@@ -11,12 +11,16 @@ from colomine_db.options import Option
 
 @dataclass(frozen=True)
 class Signature:
-    """A function that returns rows of `columns` (names to SQL types), or else one `bigint`."""
+    """A function that returns rows of `columns` (names to SQL types), or else one `bigint`.
+
+    An analysis that finds no patterns stores its rows as they are, in `table`.
+    """
 
     name: str
     summary: str
     options: tuple[Option, ...]
     columns: Mapping[str, str] | None = None
+    table: str | None = None
 
     def check(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return every option's checked value, with defaults for those not given."""
@@ -32,6 +36,8 @@ class Signature:
             for option in self.options
         }
 
+
+_TIME_AND_NETWORK = (options.TIME_WINDOW, options.NETWORK, options.MAX_SNAP)
 
 LOAD = Signature(
     "load",
@@ -60,7 +66,14 @@ PROFILE = Signature(
 MATERIALIZE = Signature(
     "materialize",
     "Stores every pair of neighbours in a source, and returns the graph's id.",
-    (options.SOURCE, options.DISTANCE, options.NEIGHBORHOOD, options.K, options.EDGES),
+    (
+        options.SOURCE,
+        options.DISTANCE,
+        options.NEIGHBORHOOD,
+        options.K,
+        options.EDGES,
+        *_TIME_AND_NETWORK,
+    ),
 )
 MINE = Signature(
     "mine",
@@ -83,6 +96,7 @@ MINE = Signature(
         options.SAVE,
         options.GROWN_CANDIDATES,
         options.EXHAUSTIVE,
+        *_TIME_AND_NETWORK,
     ),
     {
         "run_id": "bigint",
@@ -115,6 +129,8 @@ SIGNIFICANT = Signature(
         options.FEATURES,
         options.MIN_INSTANCES,
         options.SAVE,
+        options.TESTED_NEIGHBORHOOD,
+        *_TIME_AND_NETWORK,
     ),
     {
         "run_id": "bigint",
@@ -173,6 +189,82 @@ MULTILEVEL = Signature(
         "size_index": "double precision",
         "geom": "geometry",
     },
+)
+_P_VALUES = {"raw_p_value": "double precision", "p_value": "double precision"}
+QUOTIENT = Signature(
+    "quotient",
+    "Gives the colocation quotient of every ordered pair of features, highest first.",
+    (
+        options.SOURCE,
+        options.NEAREST,
+        options.PERMUTATIONS,
+        options.SEED,
+        replace(options.FEATURES, least=1),
+        options.MIN_INSTANCES,
+        options.SAVE,
+    ),
+    {
+        "run_id": "bigint",
+        "a": "text",
+        "b": "text",
+        "quotient": "double precision",
+        "share": "double precision",
+        "expected_share": "double precision",
+        **_P_VALUES,
+    },
+    "pair_quotient",
+)
+LOCAL_QUOTIENT = Signature(
+    "local_quotient",
+    "Gives the colocation quotient of b around each instance of a, highest first.",
+    (
+        options.SOURCE,
+        options.A,
+        options.B,
+        options.NEAREST,
+        options.LOCAL_PERMUTATIONS,
+        options.SEED,
+        options.SAVE,
+    ),
+    {
+        "run_id": "bigint",
+        "id": "bigint",
+        "sample": "text",
+        "quotient": "double precision",
+        **_P_VALUES,
+        "geom": "geometry",
+    },
+    "instance_quotient",
+)
+CROSS_K = Signature(
+    "cross_k",
+    "Gives the cross-type K and L functions of two features, with a global envelope.",
+    (
+        options.SOURCE,
+        options.A,
+        options.B,
+        options.NULL_MODEL,
+        options.SIMULATIONS,
+        options.ALPHA,
+        options.CURVE_SCALES,
+        options.CURVE_DISTANCES,
+        options.CURVE_REACH,
+        options.STUDY_AREA,
+        options.SEED,
+        options.SAVE,
+    ),
+    {
+        "run_id": "bigint",
+        "distance": "double precision",
+        "k": "double precision",
+        "l": "double precision",
+        "expected_l": "double precision",
+        "envelope_low": "double precision",
+        "envelope_high": "double precision",
+        "direction": "text",
+        "p_value": "double precision",
+    },
+    "k_value",
 )
 _INSTANCE_COLUMNS = {"id": "bigint", "sample": "text", "feature": "text", "geom": "geometry"}
 SIMULATE = Signature(
@@ -235,6 +327,9 @@ SIGNATURES = {
         SIGNIFICANT,
         SIMULATE,
         MULTILEVEL,
+        QUOTIENT,
+        LOCAL_QUOTIENT,
+        CROSS_K,
         PARTICIPANTS,
         ROW_INSTANCES,
         MAP_LAYERS,

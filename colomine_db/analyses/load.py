@@ -9,6 +9,7 @@ from colomine_db.database import queries
 from colomine_db.database.connection import Connection, StatementError
 from colomine_db.database.rows import bad_ids, id_expression, store_packs, too_many_rows
 from colomine_db.database.source import read_source, report_skipped
+from colomine_db.database.times import time_expression
 from colomine_db.engine.runtime import Runtime
 
 _NOT_NULL_VIOLATION = "23502"
@@ -20,8 +21,6 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
     reserve = "SELECT colomine.reserve_dataset_name($1, $2)"
     is_taken = connection.value(reserve, name, options["replace"])
     query = queries.source_query(connection, options["source"])
-    if "time" in query.types:
-        query.require("time", queries.TIMES)
     runtime.begin("storing the rows")
     # The old dataset keeps its name until the end, because the source may read from it.
     dataset_id = connection.insert("dataset", {"name": uuid4().hex, "rows": 0})
@@ -41,7 +40,7 @@ def _copy_rows(connection: Connection, query: queries.Query, dataset_id: int, li
     geometry = f"{connection.postgis}.geometry"
     select = f"""
         SELECT {id_expression(query)}, {query.optional("sample")}::text, feature::text,
-               {query.optional("time")}::timestamptz, geom::{geometry}
+               {time_expression(query)}, geom::{geometry}
         FROM {query.subquery} LIMIT {limit}"""
     columns = f"id bigint, sample text, feature text, time timestamptz, geom {geometry}"
     statement = f"""

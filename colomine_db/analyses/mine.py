@@ -4,18 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from colomine_db.analyses.features import TOO_FEW_FEATURES, choose_features
+from colomine_db.analyses.neighbor_options import settle_neighborhood
 from colomine_db.analyses.neighborhoods import (
     Neighborhood,
-    check_distance,
+    read_neighborhood,
     rebuilder_of,
-    settle_neighborhood,
     site_map,
 )
 from colomine_db.analyses.writing import require_savable
-from colomine_db.database import queries
 from colomine_db.database.connection import Connection
 from colomine_db.database.runs import PatternRows, RunRecord
-from colomine_db.database.source import read_source, report_skipped
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining import miner
 from colomine_db.engine.mining.findings import Pattern
@@ -31,16 +29,12 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
     if options["min_pi"] is None:
         options["min_pi"] = 0.0 if options["top"] else DEFAULT_MIN_PI
     with runtime.timed("read"):
-        query = queries.source_query(connection, options["source"])
-        source = read_source(connection, query, runtime)
-        report_skipped(connection, source)
-        check_distance(source, options["distance"])
-        neighborhood = Neighborhood.of(connection, source, options, runtime)
+        neighborhood = read_neighborhood(connection, options, runtime)
         source = neighborhood.source
         features, left_out = choose_features(connection, source, options)
     patterns, statistics = _find_patterns(connection, neighborhood, features, runtime)
     record = RunRecord("mine", options, source, features, left_out)
-    with record.storing(connection, statistics, runtime) as run_id:
+    with record.storing(connection, statistics | neighborhood.facts, runtime) as run_id:
         runtime.begin("storing the patterns", total=statistics["patterns"])
         yield from PatternRows(source, features).write(connection, run_id, patterns, runtime)
 

@@ -8,18 +8,17 @@ import numpy as np
 
 from colomine_db.analyses import null_models
 from colomine_db.analyses.features import TOO_FEW_FEATURES, choose_features
+from colomine_db.analyses.neighbor_options import check_distance, settle_neighborhood
 from colomine_db.analyses.neighborhoods import (
-    check_distance,
     rebuilder_of,
     report_strays,
-    settle_neighborhood,
 )
 from colomine_db.analyses.results import as_chunks
 from colomine_db.analyses.writing import require_savable
 from colomine_db.database.connection import Connection
 from colomine_db.database.regions import LevelRows
 from colomine_db.database.runs import RunRecord
-from colomine_db.database.source import Source
+from colomine_db.database.source import Source, report_skipped
 from colomine_db.engine.mining.growth import Growth
 from colomine_db.engine.planar.sitemap import map_sites
 from colomine_db.engine.regions.chance import check_against_chance
@@ -37,6 +36,7 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
     _check_simulations(options)
     with runtime.timed("read"):
         source, areas = null_models.read_with_areas(connection, options, runtime)
+        report_skipped(connection, source)
         check_distance(source, options["distance"])
         features, left_out = choose_features(connection, source, options)
     names = {source.feature.names[code] for code in features}

@@ -1,58 +1,39 @@
-"""From the options that define neighbours to the engine's graph."""
+"""From a source and the options that define neighbours to pairs, or to the engine's graph."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from colomine_db.analyses.profile import suggest_distances
-from colomine_db.analyses.stored_options import graph_options
+from colomine_db.analyses.neighbor_options import ANCHOR_DISTANCE, check_distance, settle_max_snap
+from colomine_db.database import queries
 from colomine_db.database.connection import Connection
+from colomine_db.database.edges import ENDS, read_edges
 from colomine_db.database.graphs import read_graph
-from colomine_db.database.source import Source
+from colomine_db.database.network import network_digest, on_network
+from colomine_db.database.source import Source, read_source, report_skipped
 from colomine_db.database.spatial_join import pairs_within
-from colomine_db.engine import metric
+from colomine_db.database.times import microseconds
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining.rebuilt import Rebuilder
-from colomine_db.engine.neighbors.delaunay import LINKERS, graph_of_links, link_sites
+from colomine_db.engine.neighbors.delaunay import (
+    LINKERS,
+    STACKED_REMEDY,
+    graph_of_links,
+    link_sites,
+)
 from colomine_db.engine.neighbors.distance import distance_graph
 from colomine_db.engine.neighbors.graph import Graph
-from colomine_db.engine.neighbors.knn import knn_graph
-from colomine_db.engine.neighbors.pairs import graph_of_pairs
+from colomine_db.engine.neighbors.knn import knn_graph, knn_pairs
+from colomine_db.engine.neighbors.pairs import Links, graph_of_pairs, pairs_of_members
+from colomine_db.engine.neighbors.timed import links_in_window
+from colomine_db.engine.network.paths import links_along
+from colomine_db.engine.network.snapping import Placement
+from colomine_db.engine.planar.mesh import Triangulator
 from colomine_db.engine.planar.sitemap import SiteMap, map_sites
+from colomine_db.engine.planar.triangulate import triangulate
 from colomine_db.engine.runtime import Runtime
-from colomine_db.errors import InputError
-from colomine_db.options import ALGORITHM, DEFAULT_K, NEIGHBORHOOD
-
-# What `significant` measures: distances between points, with shapes at their points on surface.
-ANCHOR_DISTANCE = "anchor distance"
-
-
-def settle_neighborhood(connection: Connection, options: dict[str, Any], runtime: Runtime) -> None:
-    """Refuse options that contradict each other, and fill in those that follow from the rest."""
-    if options.get("graph") is not None:
-        _adopt_graph(connection, options)
-    elif options.get("edges") is not None:
-        _forbid(options, "edges", "distance", "k", "neighborhood")
-        options["neighborhood"] = "edges"
-    elif options["neighborhood"] == "knn":
-        _forbid(options, "the knn neighborhood", "distance")
-        options["k"] = options["k"] or DEFAULT_K
-    elif options["neighborhood"] in LINKERS:
-        _forbid(options, f"the {options['neighborhood']} neighborhood", "distance", "k")
-    else:
-        _forbid(options, "the distance neighborhood", "k")
-        if options["distance"] is None:
-            source = options.get("source")
-            raise InputError(
-                "distance is missing",
-                detail=source and suggest_distances(connection, source, runtime),
-                hint="Say how far apart neighbours may be, or set neighborhood to natural.",
-            )
-    if "shape" in options and options["shape"] is None:
-        # A planar graph has no clique of more than four sites.
-        is_planar = options["neighborhood"] in ("delaunay", "adaptive")
-        options["shape"] = "connected" if is_planar else "clique"
+from colomine_db.options import ALGORITHM
 
 
 def rebuilder_of(options: dict[str, Any]) -> Rebuilder:
@@ -72,58 +53,33 @@ def report_strays(count: int, runtime: Runtime) -> None:
         runtime.notify(f"triangulating {count:,} stray places apart from the rest", None)
 
 
-def _is_given(options: dict[str, Any], name: str) -> bool:
-    return options[name] not in (None, NEIGHBORHOOD.default)
-
-
-def _forbid(options: dict[str, Any], context: str, *names: str) -> None:
-    for name in names:
-        if _is_given(options, name):
-            raise InputError(
-                f"{name} does not apply to {context}",
-                hint=f"Leave {name} out, or choose the neighborhood that it belongs to.",
-            )
-
-
-def _adopt_graph(connection: Connection, options: dict[str, Any]) -> None:
-    stored = graph_options(connection.find("graph", options["graph"]))
-    for name in ("neighborhood", "distance", "k"):
-        if options[name] != stored[name]:
-            _forbid(options, f"graph {options['graph']}, which has its own", name)
-        options[name] = stored[name]
-
-
-def check_distance(source: Source, distance: float | None) -> None:
-    """Rows all on one spot have no extent to compare with, so any distance will do."""
-    if distance is None or source.diagonal == 0 or distance <= source.diagonal * metric.TIE_FACTOR:
-        return
-    if source.frame.unit == "metre":
-        detail = f"The data span {source.diagonal:.8g} metres."
-        hint = "Give distance in metres, whatever the unit of the coordinates."
-    else:
-        detail = f"The data span {source.diagonal:.8g} units and have no SRID."
-        hint = "If they are longitudes and latitudes, set SRID 4326; distances are then in metres."
-    message = f"distance {distance:g} is longer than the data's diagonal"
-    raise InputError(message, detail=detail, hint=hint)
-
-
 @dataclass(frozen=True)
 class Neighborhood:
-    """A source, and what makes its instances neighbours."""
+    """A source, without the instances that are off its network, and what makes neighbours."""
 
     source: Source
     options: dict[str, Any]
-    stored_pairs: Array | None
+    stored_pairs: Array | None = None
+    window: int | None = None  # in microseconds
+    placement: Placement | None = None
     always_rebuilt: bool = False  # as under multilevel, whatever the neighborhood
 
     @classmethod
     def of(
         cls, connection: Connection, source: Source, options: dict[str, Any], runtime: Runtime
     ) -> "Neighborhood":
-        if options.get("graph") is None:
-            return cls(source, options, None)
-        source, pairs = read_graph(connection, options["graph"], source, runtime)
-        return cls(source, options, pairs)
+        if options.get("graph") is not None:
+            source, pairs = read_graph(connection, options["graph"], source, runtime)
+            return cls(source, options, pairs)
+        interval, placement = options.get("time_window"), None
+        if options["neighborhood"] == "network":
+            max_snap = settle_max_snap(options, source)
+            source, placement = on_network(
+                connection, source, options["network"], max_snap, runtime
+            )
+        return cls(
+            source, options, None, interval and microseconds(connection, interval), placement
+        )
 
     @property
     def is_rebuilt(self) -> bool:
@@ -131,33 +87,110 @@ class Neighborhood:
         is_natural = self.options["neighborhood"] == "natural" and self.stored_pairs is None
         return is_natural or self.always_rebuilt
 
+    @property
+    def facts(self) -> dict[str, str]:
+        """What a run depends on, besides its source and its options."""
+        return {"network": network_digest(self.placement.network)} if self.placement else {}
+
     def graph(
         self, connection: Connection, features: Array, runtime: Runtime
     ) -> tuple[Graph, Array]:
         """Return the graph on some features, and the source's instances that it holds."""
-        source, distance = self.source, self.options["distance"]
+        source, rule, distance = self.source, self.options["neighborhood"], self.options["distance"]
         if self.is_rebuilt:
             sites = site_map(source, runtime)
             return rebuilder_of(self.options).graph(source.instances, sites, features, runtime)
         instances, chosen = source.instances.of_features(features)
-        if self.stored_pairs is not None:
-            position = np.full(len(source.instances), -1)
-            position[chosen] = np.arange(len(chosen))
-            pairs = position[self.stored_pairs]
-            graph = graph_of_pairs(instances, pairs[(pairs[:, 0] >= 0) & (pairs[:, 1] >= 0)])
-        elif self.options["neighborhood"] in LINKERS:
-            sites = site_map(source, runtime)
-            links = link_sites(
-                sites, np.arange(len(sites.xy)), self.options["neighborhood"], runtime
-            )
-            is_chosen = np.bincount(sites.site_of[chosen], minlength=len(sites.xy)) > 0
-            links = links.compress(is_chosen[links[:, 0]] & is_chosen[links[:, 1]], axis=0)
-            graph = graph_of_links(instances, sites.site_of[chosen], links, runtime)
-        elif self.options["neighborhood"] == "knn":
+        # Along a network, a site is a place at any time.
+        links = None if self.placement and self.window is not None else self.links(chosen, runtime)
+        if links:
+            graph = graph_of_links(instances, links.site_of, links.pairs, runtime)
+        elif self.stored_pairs is not None or self.window is not None or self._has_shapes(chosen):
+            graph = graph_of_pairs(instances, self.pairs(connection, chosen, runtime))
+        elif rule in LINKERS:
+            site_of, pairs = self._triangulated(runtime, triangulate)
+            is_chosen = np.bincount(site_of[chosen], minlength=site_of.max() + 1) > 0
+            pairs = pairs.compress(is_chosen[pairs[:, 0]] & is_chosen[pairs[:, 1]], axis=0)
+            graph = graph_of_links(instances, site_of[chosen], pairs, runtime)
+        elif rule == "knn":
             graph = knn_graph(source.instances, self.options["k"], features, runtime)
-        elif self.options["neighborhood"] == "distance" and source.is_shape[chosen].any():
-            pairs = pairs_within(connection, source, chosen, distance, runtime)
-            graph = graph_of_pairs(instances, pairs)
         else:
             graph = distance_graph(instances, distance, runtime)
         return graph, chosen
+
+    def links(self, chosen: Array, runtime: Runtime) -> Links | None:
+        """Link some instances along the network, or as points in space and time, or not."""
+        instances, distance = self.source.instances, self.options["distance"]
+        if self.placement:
+            return links_along(
+                self.placement.at(chosen), instances.sample[chosen], distance, runtime
+            )
+        is_straight = self.options["neighborhood"] in ("distance", ANCHOR_DISTANCE)
+        if self.window is None or not is_straight or self._has_shapes(chosen):
+            return None
+        return links_in_window(instances.at(chosen), distance, self.window, runtime)
+
+    def pairs(
+        self,
+        connection: Connection,
+        chosen: Array,
+        runtime: Runtime,
+        triangulator: Triangulator = triangulate,
+    ) -> Array:
+        """Return each pair of neighbours, of one feature too, as positions in `chosen`."""
+        if links := self.links(chosen, runtime):
+            return self.linked_pairs(links, chosen, runtime)
+        if self.stored_pairs is None and self.options["neighborhood"] == "distance":
+            pairs = pairs_within(connection, self.source, chosen, self.options["distance"], runtime)
+        else:
+            position = np.full(len(self.source.instances), -1)
+            position[chosen] = np.arange(len(chosen))
+            pairs = position[self._pairs_of_all(connection, runtime, triangulator)]
+            pairs = pairs.compress((pairs[:, 0] >= 0) & (pairs[:, 1] >= 0), axis=0)
+        return self._in_window(pairs, chosen)
+
+    def linked_pairs(self, links: Links, chosen: Array, runtime: Runtime) -> Array:
+        pairs = pairs_of_members(links.site_of, links.pairs, runtime, "Lower distance")
+        return self._in_window(pairs, chosen)
+
+    def _has_shapes(self, chosen: Array) -> bool:
+        """Tell whether some instances count by more than a point."""
+        is_by_shape = self.options["neighborhood"] == "distance"
+        return is_by_shape and bool(self.source.is_shape[chosen].any())
+
+    def _pairs_of_all(
+        self, connection: Connection, runtime: Runtime, triangulator: Triangulator
+    ) -> Array:
+        """Under these rules, instances that are not chosen still shape the neighbourhood."""
+        if self.stored_pairs is not None:
+            return self.stored_pairs
+        if self.options["neighborhood"] == "edges":
+            edges = queries.describe(connection, "edges", self.options["edges"], ENDS)
+            return read_edges(connection, edges, self.source, runtime)
+        if self.options["neighborhood"] == "knn":
+            return knn_pairs(self.source.instances, self.options["k"], runtime)
+        return pairs_of_members(*self._triangulated(runtime, triangulator), runtime, STACKED_REMEDY)
+
+    def _triangulated(self, runtime: Runtime, triangulator: Triangulator) -> tuple[Array, Array]:
+        sites, rule = site_map(self.source, runtime), self.options["neighborhood"]
+        return sites.site_of, link_sites(
+            sites, np.arange(len(sites.xy)), rule, runtime, triangulator
+        )
+
+    def _in_window(self, pairs: Array, chosen: Array) -> Array:
+        if self.window is None or self.source.instances.time is None:
+            return pairs
+        time = self.source.instances.time[chosen]
+        return pairs.compress(np.abs(time[pairs[:, 0]] - time[pairs[:, 1]]) <= self.window, axis=0)
+
+
+def read_neighborhood(
+    connection: Connection, options: dict[str, Any], runtime: Runtime, numbered: bool = False
+) -> Neighborhood:
+    """Read the source of settled options, and say what is skipped."""
+    source = read_source(connection, queries.query_of(connection, options), runtime, numbered)
+    if options["neighborhood"] != "network":  # a path may be longer than the diagonal
+        check_distance(source, options["distance"])
+    neighborhood = Neighborhood.of(connection, source, options, runtime)
+    report_skipped(connection, neighborhood.source)
+    return neighborhood

@@ -5,7 +5,7 @@ from typing import Any
 
 from colomine_db.database import queries
 from colomine_db.database.connection import Connection
-from colomine_db.database.source import Source, read_source, report_skipped
+from colomine_db.database.source import Source, read_source
 from colomine_db.database.study_area import within_study_area
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
@@ -34,14 +34,23 @@ def check_simulations(simulations: int, alpha: float) -> None:
         )
 
 
+def given_distances(options: dict[str, Any]) -> list[float] | None:
+    """Return the distances that were asked for, up to `max_distance`."""
+    distances: list[float] | None = options["distances"]
+    if distances and options["max_distance"] is not None:
+        distances = [distance for distance in distances if distance <= options["max_distance"]]
+        if not distances:
+            raise InputError("all distances exceed max_distance", hint="Give only one of the two.")
+    return distances
+
+
 def read_with_areas(
     connection: Connection, options: dict[str, Any], runtime: Runtime
 ) -> tuple[Source, Areas]:
-    query = queries.source_query(connection, options["source"])
+    query = queries.query_of(connection, options)
     source, areas = read_source(connection, query, runtime), None
     if options["study_area"] is not None:
         source, areas = within_study_area(connection, source, options["study_area"], runtime)
-    report_skipped(connection, source)
     return source, areas
 
 
@@ -57,12 +66,19 @@ def null_model(
             sites_of(source.instances, features, labels, not by_row), options["seed"]
         )
     sites = sites_of(source.instances, features, labels)
-    found = _derive(sites, name, runtime) if areas is None else zones.given_zones(sites, areas)
+    found = _zones(sites, areas, name == "shift", runtime)
     return Relocation(sites, options["seed"], name, found, runtime)
 
 
-def _derive(sites: Sites, name: str, runtime: Runtime) -> list[zones.Zone]:
-    derived, strays = zones.derived_zones(sites, name == "shift", runtime)
+def zones_of(null: NullModel, areas: Areas, runtime: Runtime) -> list[zones.Zone]:
+    """Return the areas that a null moves points in, or would if it moved any."""
+    return null.zones if isinstance(null, Relocation) else _zones(null.sites, areas, False, runtime)
+
+
+def _zones(sites: Sites, areas: Areas, rectangles: bool, runtime: Runtime) -> list[zones.Zone]:
+    if areas is not None:
+        return zones.given_zones(sites, areas)
+    derived, strays = zones.derived_zones(sites, rectangles, runtime)
     if strays:
         runtime.notify(f"setting {strays:,} stray places apart from the study area", None)
     if unmoved := len(sites.places) - sum(len(zone.places) for zone in derived):

@@ -1,11 +1,14 @@
-"""Rows that are returned but not stored."""
+"""Result rows, as the chunks of JSON that a function returns."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from colomine_db.database.connection import Row, chunked, to_json
+from colomine_db.database.connection import Connection, Row, chunked, to_json
+from colomine_db.database.runs import RunRecord
 from colomine_db.database.source import Source
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
+from colomine_db.signatures import SIGNATURES
 
 _ROWS_PER_CHUNK = 500
 
@@ -18,6 +21,31 @@ def as_chunks(rows: Iterable[Row], remedy: str, runtime: Runtime) -> Iterator[st
         size += len(text)
         runtime.claim("result", size, remedy)
         yield text
+
+
+def nullable(values: Array) -> list[float | None]:
+    return [None if math.isnan(value) else value for value in values.tolist()]
+
+
+def stored_chunks(
+    connection: Connection,
+    record: RunRecord,
+    columns: Mapping[str, Sequence[object]],
+    remedy: str,
+    runtime: Runtime,
+) -> Iterator[str]:
+    """Return a run's rows, which are stored in the table of its analysis if the run is."""
+    count = len(next(iter(columns.values())))
+    with record.storing(connection, {"results": count}, runtime) as run_id:
+        runtime.begin("storing the results")
+        rows = (
+            dict(zip(columns, values, strict=True), run_id=run_id)
+            for values in zip(*columns.values(), strict=True)
+        )
+        for chunk in as_chunks(rows, remedy, runtime):
+            if run_id is not None:
+                connection.insert_json(str(SIGNATURES[record.analysis].table), chunk)
+            yield chunk
 
 
 def instance_chunks(

@@ -5,14 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from colomine_db.analyses.features import feature_codes
-from colomine_db.analyses.neighborhoods import (
-    ANCHOR_DISTANCE,
-    Neighborhood,
-    check_distance,
-    rebuilder_of,
-    settle_neighborhood,
-    site_map,
-)
+from colomine_db.analyses.linked import neighbor_options
+from colomine_db.analyses.neighbor_options import check_distance, settle_neighborhood
+from colomine_db.analyses.neighborhoods import Neighborhood, rebuilder_of, site_map
 from colomine_db.analyses.stored_options import run_options
 from colomine_db.database import queries
 from colomine_db.database.connection import Connection, Row
@@ -64,9 +59,14 @@ class Visit:
         self._connection, self._runtime = connection, runtime
         settings = _settings(connection, run, distance, runtime)
         source = _unchanged_source(connection, run, runtime)
-        if run["analysis"] == "mine":
+        if run["analysis"] == "mine" and settings["neighborhood"] != "network":
             check_distance(source, settings["distance"])
         neighborhood = Neighborhood.of(connection, source, settings, runtime)
+        if any(run["statistics"].get(name) != own for name, own in neighborhood.facts.items()):
+            raise InputError(
+                f"the network of run {run['run_id']} has changed since", hint="Mine it again."
+            )
+        self._has_own_distances = run["analysis"] == "significant"
         self._neighborhood = replace(neighborhood, always_rebuilt=run["analysis"] == "multilevel")
         self.source: Source = neighborhood.source
         self.shape: str = settings["shape"]
@@ -78,7 +78,7 @@ class Visit:
         settings, codes = neighborhood.options, feature_codes(self.source, features)
         if neighborhood.is_rebuilt:
             return rebuilder_of(settings).graph(self.source.instances, self._sites, codes, runtime)
-        if settings["neighborhood"] == ANCHOR_DISTANCE:
+        if self._has_own_distances:
             own = _OWN_DISTANCE.check(settings["distance"] if distance is None else distance)
             neighborhood = replace(neighborhood, options=settings | {"distance": own})
         graph, chosen = neighborhood.graph(self._connection, codes, runtime)
@@ -92,7 +92,7 @@ class Visit:
 
 
 def _unchanged_source(connection: Connection, run: Row, runtime: Runtime) -> Source:
-    query = queries.source_query(connection, run["source"])
+    query = queries.query_of(connection, run["options"] | {"source": run["source"]})
     source = read_source(connection, query, runtime)
     if study_area := run["options"].get("study_area"):
         source, _ = within_study_area(connection, source, study_area, runtime)
@@ -135,15 +135,14 @@ def _settings(
 ) -> dict[str, Any]:
     """Return the options that say which instances are neighbours."""
     if run["analysis"] == "significant":
-        return {"neighborhood": ANCHOR_DISTANCE, "distance": distance, "shape": "clique"}
+        return neighbor_options(run["options"], distance)
     settings: dict[str, Any] = run["options"]
     settle_neighborhood(connection, settings, runtime)
     if distance is None:
         return settings
-    if settings["neighborhood"] != "distance":
-        raise InputError(
-            f"distance does not apply to a run on {settings['neighborhood']}", hint="Leave it out."
-        )
+    if settings["neighborhood"] != "distance" and not settings.get("network"):
+        rule = "a stored graph" if settings.get("graph") else settings["neighborhood"]
+        raise InputError(f"distance does not apply to a run on {rule}", hint="Leave it out.")
     return settings | {"distance": distance, "graph": None}
 
 

@@ -1,17 +1,18 @@
 """colomine.significant: the patterns that chance does not explain."""
 
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
-from colomine_db.analyses import null_models
+from colomine_db.analyses import linked, null_models
 from colomine_db.analyses.features import choose_features
 from colomine_db.analyses.writing import require_savable
 from colomine_db.database.connection import Connection
 from colomine_db.database.runs import PatternRows, RunRecord
 from colomine_db.database.significance import as_pattern, store_evidence
+from colomine_db.database.source import report_skipped
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.levels import Finding, Level, run_test
 from colomine_db.engine.significance.plan import Plan
@@ -23,9 +24,14 @@ _FEWEST_PAIRS_TO_REMARK = 6
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
     require_savable(connection, options)
-    plan = _plan(options)
+    plan, is_linked = _plan(options), linked.settle(connection, options)
     with runtime.timed("read"):
         source, areas = null_models.read_with_areas(connection, options, runtime)
+        if is_linked:
+            plan = linked.with_distances(plan, source, runtime)
+            neighborhood = linked.neighborhood(connection, source, plan, options, runtime)
+            source = neighborhood.source
+        report_skipped(connection, source)
         features, left_out = choose_features(connection, source, options)
     if len(features) < 2:
         raise InputError(
@@ -35,13 +41,17 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
     with runtime.timed("fit"):
         null = null_models.null_model(source, features, areas, options, runtime)
     with runtime.timed("test"):
-        findings, levels = run_test(null, plan, runtime)
+        meter = None
+        if is_linked:
+            null, meter = linked.on_links(neighborhood, null, plan, runtime)
+        findings, levels = run_test(null, plan, runtime, meter)
     null_models.report_poor_fits(null, runtime)
     _remark(findings, levels, options, runtime)
     statistics = {
         "patterns": len(findings),
         "candidates": sum(len(level.patterns) for level in levels),
         "untested": sum(level.untested for level in levels),
+        **(neighborhood.facts if is_linked else {}),
     }
     record = RunRecord("significant", options, source, features, left_out)
     with record.storing(connection, statistics, runtime) as run_id:
@@ -59,11 +69,7 @@ def _plan(options: dict[str, Any]) -> Plan:
     ):
         raise InputError("distances replaces scales and scale_range", hint="Give one or the other.")
     chosen = {field.name: options[field.name] for field in fields(Plan)}
-    if options["distances"] and options["max_distance"] is not None:
-        chosen["distances"] = [d for d in options["distances"] if d <= options["max_distance"]]
-        if not chosen["distances"]:
-            raise InputError("all distances exceed max_distance", hint="Give only one of the two.")
-    return Plan(**chosen)
+    return replace(Plan(**chosen), distances=null_models.given_distances(options))
 
 
 def _remark(

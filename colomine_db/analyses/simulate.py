@@ -11,12 +11,14 @@ from colomine_db.analyses.results import instance_chunks
 from colomine_db.database.connection import Connection
 from colomine_db.database.frames import WGS84, restore
 from colomine_db.database.geometries import encode_points
+from colomine_db.database.source import report_skipped
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.nulls import Permutation
 
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
     source, areas = null_models.read_with_areas(connection, options, runtime)
+    report_skipped(connection, source)
     source = source.in_order_of_id()
     features, _ = choose_features(connection, source, options)
     if not len(features):

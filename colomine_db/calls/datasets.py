@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from colomine_db.calls.copying import Columns, as_bytes, copy_into, runs_of
 from colomine_db.calls.transaction import Transaction
-from colomine_db.calls.upload import binary_columns, check_srid, is_null, temporary_table
+from colomine_db.calls.upload import binary_columns, check_srid, is_null, temporary_table, ticks
 from colomine_db.database import skipping
 from colomine_db.database.ewkb import point_records
 from colomine_db.files.points import Points
@@ -72,7 +72,7 @@ def _packs(points: Points, columns: Columns) -> Columns:
     delegates, table = order[bounds[:-1]], points.table
     x, y = (table[axis].to_numpy()[order] for axis in "xy")
     records = point_records(x, y, points.srid)
-    return {
+    packs = {
         "pack_id": as_bytes(np.arange(1, len(bounds)).astype(">i8")),
         **{name: column.take(delegates) for name, column in labels.items()},
         "length": as_bytes(np.full(len(delegates), records.itemsize, ">i4"), is_missing[delegates]),
@@ -80,3 +80,6 @@ def _packs(points: Points, columns: Columns) -> Columns:
         "ewkb": pc.if_else(pa.array(is_missing[delegates]), None, runs_of(records, bounds)),
         "ids": runs_of(table["id"].to_numpy()[order].astype(">i8"), bounds),
     }
+    if "time" in columns:
+        packs["times"] = runs_of(ticks(table["time"])[order], bounds)
+    return packs

@@ -27,6 +27,7 @@ _CHECK_SOURCE = "Check the source: it is a dataset's name, or one SELECT of feat
 _REMEDIES = {
     "08": _CHECK_SERVER,
     "22": _CHECK_SOURCE,
+    "22007": "Write a time window like '24 hours', and check any times in the source.",
     "25006": "A source cannot write. On a read-only server, give --no-save (save=False).",
     "42": _CHECK_SOURCE,
     "42501": "Ask an administrator for this privilege. Colomine needs the role colomine_user.",

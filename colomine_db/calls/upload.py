@@ -38,9 +38,14 @@ def binary_columns(points: Points) -> Columns:
                 table[name].combine_chunks().cast(pa.large_string()).view(pa.large_binary())
             )
     if "time" in table.column_names:
-        ticks = table["time"].cast(pa.int64()).fill_null(0).to_numpy() - _MICROSECONDS_TO_2000
-        columns["time"] = as_bytes(ticks.astype(">i8"), is_null(table["time"]))
+        columns["time"] = as_bytes(ticks(table["time"]), is_null(table["time"]))
     return columns
+
+
+def ticks(times: Any) -> NDArray[Any]:
+    """Return times in PostgreSQL's binary form, with its infinity for null."""
+    since_2000 = pc.subtract(times.cast(pa.int64()), _MICROSECONDS_TO_2000)
+    return np.asarray(since_2000.fill_null(np.iinfo(np.int64).max)).astype(">i8")
 
 
 def is_null(column: Any) -> NDArray[np.bool_]:

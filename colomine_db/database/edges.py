@@ -6,7 +6,7 @@ from colomine_db.database.connection import Connection
 from colomine_db.database.queries import INTEGERS, Query, read_only
 from colomine_db.database.source import Source
 from colomine_db.engine.kernel import Array
-from colomine_db.engine.neighbors.pairs import BYTES_PER_PAIR, claim_pairs
+from colomine_db.engine.neighbors.pairs import claim_pairs, distinct_pairs, too_many_to_claim
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError, LimitError, listing
 
@@ -28,14 +28,7 @@ def admit_pairs(runtime: Runtime, count: int, remedy: str) -> None:
 
 def too_many_pairs(runtime: Runtime) -> int:
     """Return the fewest pairs that `admit_pairs` is sure to refuse."""
-    return min(_MOST_PAIRS, runtime.available("neighbour pairs") // BYTES_PER_PAIR) + 1
-
-
-def distinct_pairs(one: Array, other: Array, count: int) -> Array:
-    """Return each pair of numbers below `count` once, in order, with the lesser number first."""
-    keys = np.minimum(one, other) * count + np.maximum(one, other)
-    keys.sort()
-    return np.column_stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], count))
+    return min(_MOST_PAIRS + 1, too_many_to_claim(runtime))
 
 
 def read_edges(connection: Connection, query: Query, source: Source, runtime: Runtime) -> Array:

@@ -110,13 +110,13 @@ def _outline(xy: Array) -> Array:
     return np.array(outermost)
 
 
-def check_degrees(xy: Array, srid: int) -> None:
+def check_degrees(xy: Array, srid: int, role: str = "the source") -> None:
     outside = (np.abs(xy[:, 1]) > 90) | (xy[:, 0] < -180) | (xy[:, 0] > 360)
     if outside.any():
         x, y = xy[outside.argmax()]
         raise InputError(
             f"({x:.10g}, {y:.10g}) is not a longitude and a latitude",
-            detail=f"SRID {srid} is in degrees, with the longitude first.",
+            detail=f"SRID {srid} is in degrees, with the longitude first. Check {role}.",
             hint=f"Swap x and y if the latitude comes first. {_SRID_HINT}",
         )
 
@@ -128,6 +128,18 @@ def _to_degrees(connection: Connection, xy: Array, srid: int) -> Array:
     if not np.isfinite(degrees).all():
         raise InputError(nowhere, hint=_SRID_HINT)
     return degrees
+
+
+def overlay(
+    connection: Connection, frame: Frame, frame_srid: int | None, xy: Array, srid: int, role: str
+) -> Array:
+    """Return the engine's points for further coordinates, in a frame that was made from others."""
+    if is_in_degrees(connection, srid):
+        check_degrees(xy, srid, role)
+    with refusing_postgis_failure(f"{role} is no place on Earth in SRID {srid}", _SRID_HINT):
+        if frame.scale and frame_srid is not None:
+            return _transform(connection, xy, srid, frame_srid) * frame.scale
+    return geodesy.geocentric(_to_degrees(connection, xy, srid))
 
 
 def restore(connection: Connection, frame: Frame, points: Array, srid: int) -> Array:

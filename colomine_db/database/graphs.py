@@ -6,19 +6,22 @@ from typing import Any
 import numpy as np
 
 from colomine_db.database.connection import Connection
-from colomine_db.database.edges import ENDS, admit_pairs, distinct_pairs, read_edges
+from colomine_db.database.edges import ENDS, admit_pairs, read_edges
+from colomine_db.database.network import OFF_NETWORK
 from colomine_db.database.queries import Query, stored_query
 from colomine_db.database.source import Source, read_source
 from colomine_db.engine.kernel import Array
+from colomine_db.engine.neighbors.pairs import distinct_pairs
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError
 
 _PAIRS_PER_STATEMENT = 100_000
 
 _INSERT_VERTICES = """
-    INSERT INTO colomine.vertex (graph_id, id, sample, feature, geom)
-    SELECT $1, id, nullif(sample, ''), feature, {postgis}.ST_GeomFromEWKB(ewkb)
-    FROM unnest($2, $3, $4, $5) AS given (id, sample, feature, ewkb)"""
+    INSERT INTO colomine.vertex (graph_id, id, sample, feature, geom, time)
+    SELECT $1, id, nullif(sample, ''), feature, {postgis}.ST_GeomFromEWKB(ewkb),
+           (timestamp '2000-01-01' + (ticks || ' microseconds')::interval) AT TIME ZONE 'UTC'
+    FROM unnest($2, $3, $4, $5, {times}) AS given (id, sample, feature, ewkb, ticks)"""
 _INSERT_PAIRS = """
     INSERT INTO colomine.neighbor (graph_id, a, b) SELECT $1, unnest($2), unnest($3)"""
 
@@ -39,11 +42,14 @@ def store_graph(
         },
     )
     by_id = np.argsort(source.ids)
-    statement, first = _INSERT_VERTICES.format(postgis=connection.postgis), 0
+    time, first = source.instances.time, 0
+    ticks = "NULL::bigint[]" if time is None else "$6"
+    statement = _INSERT_VERTICES.format(postgis=connection.postgis, times=ticks)
     for _, ewkb in source.geometries.batches(source.row[by_id]):
         own = by_id[first : first + len(ewkb)]
         labels = source.sample.texts(own), source.feature.texts(own)
-        connection.rows(statement, graph_id, source.ids[own].tolist(), *labels, ewkb)
+        times = [] if time is None else [time[own].tolist()]
+        connection.rows(statement, graph_id, source.ids[own].tolist(), *labels, ewkb, *times)
         first = runtime.progress.done = first + len(ewkb)
     # In the order of the index, which then grows at one end only.
     one, other = np.argsort(by_id)[pairs].T
@@ -66,9 +72,10 @@ def read_graph(
             detail=f"Its source was: {graph['source']}",
             hint="Use that source, or materialize this one again.",
         )
-    if not source.has_own_ids:  # the rows were numbered in an order that need not repeat
-        vertices = read_source(connection, stored_query("vertex", "graph_id", graph_id), runtime)
-        source = replace(vertices, has_own_ids=False, skipped=source.skipped)
+    is_on_network = graph["options"]["neighborhood"] == "network"
+    # Rows were numbered in an order that need not repeat, and some may have been off the network.
+    if is_on_network or not source.has_own_ids:
+        source = _vertices(connection, graph_id, source, is_on_network, runtime)
     stored = f"(SELECT a, b FROM colomine.neighbor WHERE graph_id = {graph_id:d}) AS given"
     edges = Query("graph", stored, dict.fromkeys(ENDS, "bigint"))
     pairs = read_edges(connection, edges, source, runtime)
@@ -78,3 +85,17 @@ def read_graph(
             hint="To use other pairs, pass them to materialize as edges.",
         )
     return source, pairs
+
+
+def _vertices(
+    connection: Connection, graph_id: int, source: Source, may_lack_some: bool, runtime: Runtime
+) -> Source:
+    query = stored_query("vertex", "graph_id", graph_id)
+    found = read_source(
+        connection, query if source.instances.time is None else query.timed(), runtime
+    )
+    found = replace(found, has_own_ids=source.has_own_ids, skipped=source.skipped)
+    if not may_lack_some or (lacking := len(source.row) - len(found.row)) <= 0:
+        return found
+    skipped = source.skipped | {OFF_NETWORK: lacking}
+    return replace(found, skipped=skipped, whole_fingerprint=source.fingerprint)

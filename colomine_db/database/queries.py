@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from colomine_db.database.connection import Connection
 from colomine_db.errors import InputError, listing
@@ -35,6 +36,11 @@ class Query:
     subquery: str
     types: Mapping[str, str]
     dataset_id: int | None = None
+    is_timed: bool = False  # whether its column time is read
+
+    def timed(self) -> "Query":
+        self.require("time", TIMES)
+        return replace(self, is_timed=True)
 
     def require(self, column: str, types: tuple[str, ...] = ()) -> None:
         if column not in self.types:
@@ -79,6 +85,12 @@ def _find_shared(connection: Connection, source: str) -> int | None:
     return dataset_id
 
 
+def query_of(connection: Connection, options: Mapping[str, Any]) -> Query:
+    """Return the query of the source in an analysis's options."""
+    query = source_query(connection, options["source"])
+    return query if options.get("time_window") is None else query.timed()
+
+
 def source_query(connection: Connection, source: str) -> Query:
     """Return the query of a dataset, or else of a SELECT."""
     dataset_id = dataset_named(connection, source)
@@ -109,15 +121,18 @@ def _along_geodesics(connection: Connection, query: Query) -> Query:
 
 
 def dataset_query(dataset_id: int) -> Query:
-    return replace(
-        stored_query("instance", "dataset_id", dataset_id, "time"), dataset_id=dataset_id
-    )
+    return replace(stored_query("instance", "dataset_id", dataset_id), dataset_id=dataset_id)
 
 
-def stored_query(table: str, key: str, value: int, *times: str) -> Query:
+def stored_query(table: str, key: str, value: int) -> Query:
     """Return the query of a dataset's instances or a graph's vertices."""
-    types = {"id": "bigint", "sample": "text", "feature": "text", "geom": "geometry"}
-    types |= dict.fromkeys(times, TIMES[0])
+    types = {
+        "id": "bigint",
+        "sample": "text",
+        "feature": "text",
+        "geom": "geometry",
+        "time": TIMES[0],
+    }
     rows = f"(SELECT {', '.join(types)} FROM colomine.{table} WHERE {key} = {value:d}) AS given"
     return Query("source", rows, types)
 

@@ -10,6 +10,7 @@ from colomine_db.database.connection import Connection, Row
 from colomine_db.database.geometries import LONGEST_POINT, Geometries, decode
 from colomine_db.database.queries import Query, read_only
 from colomine_db.database.skipping import MOST_ROWS, check_row_count
+from colomine_db.database.times import NO_TIME, time_expression
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError
@@ -21,14 +22,18 @@ _GROUPS_PER_FETCH = 256
 _SHORTEST_EWKB = 9
 _REMEDY = "Select fewer rows"
 
-_COLUMNS = "feature text, sample text, length int, shape bytea, count bigint, ewkb bytea, ids bytea"
+_COLUMNS = """feature text, sample text, length int, shape bytea, count bigint, ewkb bytea,
+    ids bytea, times bytea"""
+_TIMES = """CASE WHEN count(time) > 0
+    THEN string_agg(timestamptz_send(coalesce(time, 'infinity')), '') END"""
 _GROUPS = """
     SELECT feature, sample, octet_length(ewkb),
            CASE WHEN octet_length(ewkb) > {longest} THEN ewkb END, count(*),
-           string_agg(ewkb, '') FILTER (WHERE octet_length(ewkb) <= {longest}), {ids}
+           string_agg(ewkb, '') FILTER (WHERE octet_length(ewkb) <= {longest}), {ids}, {times}
     FROM (
         SELECT feature::text COLLATE "C" AS feature, {sample}::text COLLATE "C" AS sample,
-               {postgis}.ST_AsEWKB(geom::{postgis}.geometry, 'NDR') AS ewkb, {id} AS id
+               {postgis}.ST_AsEWKB(geom::{postgis}.geometry, 'NDR') AS ewkb, {id} AS id,
+               {time} AS time
         FROM {subquery} LIMIT {limit}
     ) AS packed
     -- An xid can be hashed but not sorted, which keeps the planner from sorting every row.
@@ -37,7 +42,9 @@ _PACKS = "FROM colomine.instance_pack WHERE dataset_id = $1"
 # Their owner can edit them, and arrays are sized by what they say.
 _WEIGH_PACKS = f"""
     SELECT sum(count)::float8 AS count, coalesce(sum(octet_length(shape)), 0) AS shape_bytes,
-           bool_and((count > 0 AND octet_length(ids) = 8.0 * count AND CASE
+           bool_or(times IS NOT NULL) AS has_times,
+           bool_and((count > 0 AND octet_length(ids) = 8.0 * count
+               AND (times IS NULL OR octet_length(times) = 8.0 * count) AND CASE
                WHEN length IS NULL THEN ewkb IS NULL AND shape IS NULL
                WHEN length > {LONGEST_POINT} THEN ewkb IS NULL AND octet_length(shape) = length
                ELSE length >= {_SHORTEST_EWKB} AND octet_length(ewkb) = length::numeric * count
@@ -69,6 +76,7 @@ class Rows:
     sample: Labels
     ids: Array | None
     geometries: Geometries
+    times: Array | None
 
 
 def read_rows(connection: Connection, query: Query, numbered: bool, runtime: Runtime) -> Rows:
@@ -89,13 +97,14 @@ def read_rows(connection: Connection, query: Query, numbered: bool, runtime: Run
         _labels(groups, "sample"),
         _ids(groups, count) if has_ids else None,
         decode(connection, by_length, runtime),
+        _times(groups) if query.is_timed else None,
     )
 
 
 def store_packs(connection: Connection, query: Query, runtime: Runtime) -> None:
     """Keep a dataset's groups, to be read in place of its instances."""
     rows = f"SELECT $2, row_number() OVER (), * FROM {read_only(_COLUMNS)}"
-    packing = _packing(connection, query, True, runtime)
+    packing = _packing(connection, query.timed(), True, runtime)
     connection.rows(f"INSERT INTO colomine.instance_pack {rows}", packing, query.dataset_id)
 
 
@@ -103,17 +112,19 @@ def _groups(
     connection: Connection, query: Query, has_ids: bool, runtime: Runtime
 ) -> Iterator[list[Row]]:
     key = query.dataset_id
-    if key is not None and _admit_packs(connection, key, runtime):
-        return connection.stream(f"SELECT * {_PACKS} ORDER BY pack_id", key, size=_GROUPS_PER_FETCH)
+    if key is not None and _admit_packs(connection, key, query.is_timed, runtime):
+        columns = "feature, sample, length, shape, count, ewkb, ids" + ", times" * query.is_timed
+        statement = f"SELECT {columns} {_PACKS} ORDER BY pack_id"
+        return connection.stream(statement, key, size=_GROUPS_PER_FETCH)
     packing = _packing(connection, query, has_ids, runtime)
     statement = f"SELECT * FROM {read_only(_COLUMNS)}"
     return connection.stream(statement, packing, size=_GROUPS_PER_FETCH)
 
 
-def _admit_packs(connection: Connection, dataset_id: int, runtime: Runtime) -> bool:
+def _admit_packs(connection: Connection, dataset_id: int, is_timed: bool, runtime: Runtime) -> bool:
     """Return whether the dataset has packs, after refusing any that are unsound or too large."""
     (packs,) = connection.rows(_WEIGH_PACKS, dataset_id)
-    if packs["count"] is None:
+    if packs["count"] is None or (is_timed and not packs["has_times"]):
         return False
     if not packs["is_sound"]:
         raise InputError(
@@ -130,6 +141,8 @@ def _packing(connection: Connection, query: Query, has_ids: bool, runtime: Runti
         longest=LONGEST_POINT,
         ids="string_agg(int8send(id), '')" if has_ids else "NULL::bytea",
         id=id_expression(query) if has_ids else "NULL",
+        times=_TIMES if query.is_timed else "NULL::bytea",
+        time=time_expression(query) if query.is_timed else "NULL",
         sample=query.optional("sample"),
         postgis=connection.postgis,
         subquery=query.subquery,
@@ -163,6 +176,12 @@ def _ids(groups: Iterable[Row], count: int) -> Array:
     if len(repeated):
         raise bad_ids(f"The id {repeated[0]} occurs more than once.")
     return ids
+
+
+def _times(groups: Iterable[Row]) -> Array:
+    unknown = NO_TIME.to_bytes(8, "big")
+    packed = b"".join(group["times"] or unknown * group["count"] for group in groups)
+    return np.frombuffer(packed, ">i8").astype(np.int64)
 
 
 def bad_ids(detail: str) -> InputError:

@@ -17,7 +17,12 @@ MOST_ROWS = 25_000_000
 
 
 def flaws(
-    no_feature: Mask, no_location: Mask, x: NDArray[Any], y: NDArray[Any], is_earthly: Mask | bool
+    no_feature: Mask,
+    no_location: Mask,
+    x: NDArray[Any],
+    y: NDArray[Any],
+    is_earthly: Mask | bool,
+    no_time: Mask | bool = False,
 ) -> Iterator[tuple[str, Mask]]:
     """Yield each cause that is the first to apply to some rows, with those rows.
 
@@ -28,6 +33,7 @@ def flaws(
         "no location": no_location,
         "location not finite": ~((np.abs(x) < FARTHEST) & (np.abs(y) < FARTHEST)),
         "location at (0, 0)": (x == 0) & (y == 0) & is_earthly,
+        "no time": no_time,
     }
     usable = np.ones(len(x), np.bool_)
     for cause, applies in causes.items():
@@ -46,7 +52,9 @@ def usable_rows(count: int, flawed: Iterator[tuple[str, Mask]]) -> tuple[Mask, d
         raise InputError(
             "the source has no usable row",
             detail=f"It has {describe_skipped(skipped)}." if skipped else "It has no rows.",
-            hint="A row needs a feature and a location.",
+            hint="A row needs a feature and a location"
+            + ", and under time_window a time" * ("no time" in skipped)
+            + ".",
         )
     return usable, skipped
 

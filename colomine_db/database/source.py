@@ -13,10 +13,12 @@ from colomine_db.database.geometries import Geometries
 from colomine_db.database.queries import Query
 from colomine_db.database.rows import Labels, Rows, read_rows
 from colomine_db.database.skipping import describe_skipped, flaws, usable_rows
+from colomine_db.database.times import is_known
 from colomine_db.engine import metric
 from colomine_db.engine.instances import Instances
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
+from colomine_db.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Source:
     frame: frames.Frame
     diagonal: float
     skipped: dict[str, int]
+    whole_fingerprint: str | None = None  # if rows were left out that the fingerprint must cover
 
     @cached_property
     def ids(self) -> Array:
@@ -52,18 +55,31 @@ class Source:
 
     @cached_property
     def fingerprint(self) -> str:
+        if self.whole_fingerprint:
+            return self.whole_fingerprint
         xy = self.geometries.xy.take(self.row, axis=0)
         kinds = self.geometries.srid[self.row].astype(np.uint64)
         for labels, factor in ((self.feature, 3), (self.sample, 5)):
             kinds += (hash_each(map(str.encode, labels.names)) * np.uint64(factor))[labels.codes]
         kinds[self.is_shape] += hash_each(self.geometries.ewkb(self.row[self.is_shape]))
-        return fingerprint([kinds, *xy.T, *([self.ids] if self.has_own_ids else [])])
+        optional = self.ids if self.has_own_ids else None, self.instances.time
+        return fingerprint([kinds, *xy.T, *(own for own in optional if own is not None)])
 
     @cached_property
     def srid(self) -> int | None:
         """The SRID of all instances, or None if they have several."""
         srids = self.geometries.srid[self.row]
         return int(srids[0]) if srids.min() == srids.max() else None
+
+    def srid_for(self, role: str, srid: int) -> int:
+        """Return the SRID of a geometry that is laid over the source, and may borrow its own."""
+        if (known := srid or self.srid) is None or (self.srid == 0 and srid):
+            raise InputError(
+                f"{role} and the source cannot be laid over each other",
+                detail="One has no SRID, and the other does not have a single one to lend it.",
+                hint="Give both their true system with ST_SetSRID.",
+            )
+        return known
 
     def in_order_of_id(self) -> "Source":
         """Instances without ids are numbered by content, since a SELECT's order need not repeat."""
@@ -77,6 +93,8 @@ class Source:
     def _order_by_content(self) -> Array:
         x, y = self.geometries.xy[self.row].T
         keys = [y, x, self.feature.codes, self.sample.codes]
+        if self.instances.time is not None:
+            keys.insert(0, self.instances.time)
         order = np.lexsort(keys)
         repeats = np.logical_and.reduce([np.diff(key[order]) == 0 for key in keys])
         if not repeats.any():
@@ -96,14 +114,19 @@ class Source:
 
     def at(self, chosen: Array) -> "Source":
         feature, sample = self.feature.at(chosen), self.sample.at(chosen)
-        instances = _instances(feature, sample, self.instances.points[chosen])
+        instances = _instances(
+            feature, sample, self.instances.points[chosen], self.all_rows, self.row[chosen]
+        )
         return replace(
             self, row=self.row[chosen], feature=feature, sample=sample, instances=instances
         )
 
 
-def _instances(feature: Labels, sample: Labels, points: Array) -> Instances:
-    return Instances(feature.codes, sample.codes, points, len(feature.names), len(sample.names))
+def _instances(feature: Labels, sample: Labels, points: Array, rows: Rows, row: Array) -> Instances:
+    time = None if rows.times is None else rows.times[row]
+    return Instances(
+        feature.codes, sample.codes, points, len(feature.names), len(sample.names), time
+    )
 
 
 def read_source(
@@ -117,7 +140,7 @@ def read_source(
     if skipped:
         feature, sample = feature.at(row), sample.at(row)
     frame, points = frames.measure(connection, *_points_then_corners(rows.geometries, usable))
-    instances = _instances(feature, sample, points[: len(row)])
+    instances = _instances(feature, sample, points[: len(row)], rows, row)
     has_own_ids, diagonal = "id" in query.types, metric.diagonal(points)
     return Source(rows, row, has_own_ids, feature, sample, instances, frame, diagonal, skipped)
 
@@ -132,7 +155,8 @@ def skipped_by_cause(rows: Rows) -> Iterator[tuple[str, Array]]:
     no_feature = (rows.feature.codes == 0) & (rows.feature.names[:1] == [""])
     is_earthly = (geometries.srid != 0) & ~geometries.is_shape
     x, y = geometries.xy.T
-    return flaws(no_feature, geometries.is_missing, x, y, is_earthly)
+    no_time = rows.times is not None and ~is_known(rows.times)
+    return flaws(no_feature, geometries.is_missing, x, y, is_earthly, no_time)
 
 
 def _points_then_corners(geometries: Geometries, usable: Array) -> tuple[Array, Array]:

@@ -34,7 +34,7 @@ _RINGS = """
              {postgis}.ST_SetSRID(colomine.plain_shape(ewkb), srid::int) AS shape
     ) AS area,
     {postgis}.ST_Dump({postgis}.ST_CollectionExtract(whole, 3)) AS part,
-    {postgis}.ST_DumpRings(part.geom) AS ring"""
+    {postgis}.ST_DumpRings({postgis}.ST_ForcePolygonCCW(part.geom)) AS ring"""
 
 
 def within_study_area(
@@ -90,13 +90,8 @@ def _shapes(connection: Connection, study_area: str) -> dict[str | None, list[Ro
 
 def _rings(connection: Connection, source: Source, shapes: list[Row]) -> list[Array]:
     """Return the rings of the polygons' union, as the engine's points."""
-    srids, scale = [shape["srid"] or source.srid for shape in shapes], source.frame.scale
-    if None in srids or (source.srid == 0 and any(srids)):
-        raise InputError(
-            "study_area and the source cannot be laid over each other",
-            detail="One has no SRID, and the other does not have a single one to lend it.",
-            hint="Give both their true system with ST_SetSRID.",
-        )
+    srids = [source.srid_for("study_area", shape["srid"]) for shape in shapes]
+    scale = source.frame.scale
     target = source.srid if scale else frames.WGS84
     statement, ewkb = _RINGS.format(postgis=connection.postgis), [shape["ewkb"] for shape in shapes]
     found = connection.rows(statement, ewkb, srids, target, bool(scale))
@@ -105,5 +100,5 @@ def _rings(connection: Connection, source: Source, shapes: list[Row]) -> list[Ar
         raise InputError("study_area has coordinates that are not finite", hint=_HINT)
     if scale:
         return [ring * scale for ring in rings]
-    frames.check_degrees(np.concatenate(rings), frames.WGS84)
+    frames.check_degrees(np.concatenate(rings), frames.WGS84, "study_area")
     return [geodesy.geocentric(ring) for ring in rings]

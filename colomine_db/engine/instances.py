@@ -1,6 +1,6 @@
 """The engine's input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ class Instances:
     points: Array
     feature_count: int
     sample_count: int
+    time: Array | None = None  # in microseconds, where neighbours must be near in time too
 
     def __len__(self) -> int:
         return len(self.feature)
@@ -28,6 +29,19 @@ class Instances:
         sizes = np.bincount(self.sample, minlength=self.sample_count)
         return np.split(np.argsort(self.sample, kind="stable"), sizes.cumsum()[:-1])
 
+    def at(self, rows: Array) -> "Instances":
+        """Return some instances, with the same codes."""
+        time, points = (
+            None if self.time is None else self.time[rows],
+            self.points.take(rows, axis=0),
+        )
+        return replace(
+            self, feature=self.feature[rows], sample=self.sample[rows], points=points, time=time
+        )
+
+    def of_one_feature(self) -> "Instances":
+        return replace(self, feature=np.zeros_like(self.feature), feature_count=1)
+
     def of_features(self, features: Array) -> tuple["Instances", Array]:
         """Return the instances of some features, coded by position in it, and their rows here."""
         if len(features) == self.feature_count:
@@ -36,8 +50,4 @@ class Instances:
         codes[features] = np.arange(len(features))
         recoded = codes[self.feature]
         rows = np.flatnonzero(recoded >= 0)
-        points = self.points.take(rows, axis=0)
-        chosen = Instances(
-            recoded[rows], self.sample[rows], points, len(features), self.sample_count
-        )
-        return chosen, rows
+        return replace(self, feature=recoded, feature_count=len(features)).at(rows), rows

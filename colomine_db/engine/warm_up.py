@@ -1,5 +1,7 @@
 """Compiles every kernel into numba's cache, so that no call in the server has to."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from colomine_db.engine import metric
@@ -9,15 +11,23 @@ from colomine_db.engine.mining.growth import Growth
 from colomine_db.engine.mining.miner import Query, mine
 from colomine_db.engine.mining.rebuilt import Rebuilder
 from colomine_db.engine.neighbors.distance import distance_graph
+from colomine_db.engine.neighbors.timed import links_in_window
+from colomine_db.engine.network.lines import network_of
+from colomine_db.engine.network.paths import links_along
+from colomine_db.engine.network.snapping import snap
 from colomine_db.engine.planar.sitemap import map_sites
 from colomine_db.engine.regions.levels import find_levels
 from colomine_db.engine.regions.local import RegionRule
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.levels import run_test
+from colomine_db.engine.significance.linked import Linked, by_number
 from colomine_db.engine.significance.nulls import Permutation, Relocation
 from colomine_db.engine.significance.plan import Plan
 from colomine_db.engine.significance.sites import sites_of
 from colomine_db.engine.significance.zones import derived_zones, empty_share
+from colomine_db.engine.statistics.cross_k import k_curves
+from colomine_db.engine.statistics.local_quotient import local_quotients
+from colomine_db.engine.statistics.quotient import colocation_quotients
 
 
 def warm_up() -> None:
@@ -26,6 +36,8 @@ def warm_up() -> None:
     instances = Instances(np.arange(30, dtype=np.int32) % 3, np.zeros(30, np.int32), points, 3, 1)
     _test_significance(instances, Runtime())
     _find_regions(instances, Runtime())
+    _follow_links(instances, Runtime())
+    _measure_pairs(instances, Runtime())
 
 
 def _mine() -> None:
@@ -51,6 +63,25 @@ def _test_significance(instances: Instances, runtime: Runtime) -> None:
 def _find_regions(instances: Instances, runtime: Runtime) -> None:
     sites, rule = map_sites(instances, runtime), RegionRule(2.0, 0.0, 1, "adaptive")
     find_levels(instances, sites, [0, 1], Rebuilder("connected"), rule, Growth(2, 1), runtime)
+
+
+def _follow_links(instances: Instances, runtime: Runtime) -> None:
+    links_in_window(replace(instances, time=np.arange(30)), 1.0, 5, runtime)
+    network = network_of(instances.points, np.array([30]), runtime)
+    links = links_along(
+        snap(network, instances.points, 1.0, runtime), instances.sample, 1.0, runtime
+    )
+    sites = by_number(sites_of(instances, np.arange(3), ["a", "b", "c"]))
+    plan = Plan(simulations=1, distances=[1.0], correction="none")
+    run_test(Permutation(sites, 0), plan, runtime, Linked(sites, links.pairs, links.lengths, [1.0]))
+
+
+def _measure_pairs(instances: Instances, runtime: Runtime) -> None:
+    sites = sites_of(instances, np.arange(2), ["a", "b"])
+    null, (zones, _) = Permutation(sites, 0), derived_zones(sites, False, runtime)
+    colocation_quotients(null, 1, 1, runtime)
+    local_quotients(sites, 0, 1, 1, 1, 0, runtime)
+    k_curves(null, zones, (0, 1), np.ones(1), 1, runtime)
 
 
 if __name__ == "__main__":

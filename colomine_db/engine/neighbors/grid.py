@@ -24,9 +24,17 @@ class Grid(NamedTuple):
 
 
 def place_on_grid(instances: Instances, side: float) -> tuple[Grid, Nodes]:
-    """Points at most `side` apart land in one cell, or in two that touch."""
+    """Points at most `side` apart land in one cell, or in two that touch.
+
+    Instances with times merge only if those are equal too, and each cell lists them by time.
+    """
     keys, width = _cell_keys(instances, side)
-    keys, order = _sorted_with_order(keys)
+    if instances.time is None:
+        keys, order = _sorted_with_order(keys)
+    else:
+        by_time = np.argsort(instances.time)
+        keys, order = _sorted_with_order(keys[by_time])
+        order = by_time[order]
     first_instance = np.concatenate([[0], np.flatnonzero(keys[1:] != keys[:-1]) + 1, [len(keys)]])
     points = instances.points.take(order, axis=0)
     points += 0.0  # -0.0 and 0.0 are one place
@@ -35,9 +43,10 @@ def place_on_grid(instances: Instances, side: float) -> tuple[Grid, Nodes]:
     first_site = np.empty_like(first_instance)
     site_in_order, kept = np.empty(len(order), np.uint32), np.empty(len(order), np.int64)
     table = np.empty(4 * np.diff(first_instance).max(), np.int32)
-    _merge_stacked(
-        first_instance, feature, points.view(np.uint64), table, first_site, site_in_order, kept
-    )
+    words = points.view(np.uint64)
+    if instances.time is not None:
+        words = np.column_stack([words, instances.time[order].view(np.uint64)])
+    _merge_stacked(first_instance, feature, words, table, first_site, site_in_order, kept)
     kept = kept[: first_site[-1]]
     site_of = np.empty_like(site_in_order)
     site_of[order] = site_in_order
@@ -95,7 +104,7 @@ def _number_used_strips(values: Array, order: Array, side: float, strips: Array)
 def _sorted_with_order(keys: Array) -> tuple[Array, Array]:
     shift = len(keys).bit_length()
     if int(keys.max()).bit_length() + shift > 63:
-        order = np.argsort(keys)
+        order = np.argsort(keys, kind="stable")
         return keys[order], order
     # NumPy sorts values several times faster than it sorts indices.
     keys <<= shift

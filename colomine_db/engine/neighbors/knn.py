@@ -1,6 +1,7 @@
 """Mutual nearest neighbours: each is among the other's k nearest, ties with the k-th included."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -40,8 +41,19 @@ def knn_pairs(instances: Instances, k: int, runtime: Runtime) -> Array:
 
 def _mutual_nodes(instances: Instances, k: int, runtime: Runtime) -> tuple[Nodes, Array]:
     """Return the nodes, and each pair of neighbours among them with the lower one first."""
+    nodes, pairs, lengths, radius = nearest_nodes(instances, k, runtime, only_higher=True)
+    return nodes, pairs[lengths <= radius[pairs[:, 1]]]
+
+
+def nearest_nodes(
+    instances: Instances, k: int, runtime: Runtime, only_higher: bool = False
+) -> tuple[Nodes, Array, Array, Array]:
+    """Return the nodes, pairs of each with those within its radius, their lengths, and the radii.
+
+    A node's radius reaches its k-th nearest instance. The node itself is within it.
+    """
     side = metric.diagonal(instances.points) / np.sqrt(len(instances))
-    grid, nodes = place_on_grid(instances, float(side))
+    grid, nodes = place_on_grid(replace(instances, time=None), float(side))
     points = points_by_node(grid)
     runtime.begin("finding nearest neighbours", total=len(points))
     by_sample = np.split(grid.node, np.flatnonzero(np.diff(nodes.sample[grid.node])) + 1)
@@ -49,18 +61,20 @@ def _mutual_nodes(instances: Instances, k: int, runtime: Runtime) -> tuple[Nodes
     found, lengths, count = [], [], 0
     for members in by_sample:
         for pairs, length in _within_radius(points, nodes.weight, members, k, radius, runtime):
+            if only_higher:
+                is_higher = pairs[:, 1] > pairs[:, 0]
+                pairs, length = pairs.compress(is_higher, axis=0), length[is_higher]
             count += len(pairs)
             claim_pairs(runtime, count, _REMEDY)
             found.append(pairs)
             lengths.append(length)
-    pairs = np.concatenate(found)
-    return nodes, pairs[np.concatenate(lengths) <= radius[pairs[:, 1]]]
+    return nodes, np.concatenate(found), np.concatenate(lengths), radius
 
 
 def _within_radius(
     points: Array, weight: Array, members: Array, k: int, radius: Array, runtime: Runtime
 ) -> Iterator[tuple[Array, Array]]:
-    """Set each member's distance to its k-th nearest, and yield the higher nodes within it."""
+    """Set each member's distance to its k-th nearest, and yield the nodes within it."""
     from scipy.spatial import cKDTree  # slow to import, and only knn needs it
 
     tree = cKDTree(points[members], balanced_tree=False)
@@ -80,8 +94,8 @@ def _within_radius(
             # No node beyond the last is nearer than its chord, so a longer one closes the ties.
             farthest = chords.reshape(nearest.shape)[:, -1]
             finished = (farthest > radius[batch] * metric.TIE_FACTOR) | (fetch == len(members))
-            keep = finished[:, None] & (lengths <= radius[batch, None]) & (nearest > batch[:, None])
-            yield pairs[keep.ravel()], lengths[keep]
+            keep = finished[:, None] & (lengths <= radius[batch, None])
+            yield pairs.compress(keep.ravel(), axis=0), lengths[keep]
             unfinished.append(batch[~finished])
             runtime.progress.done += int(finished.sum())
         pending, fetch = np.concatenate(unfinished), 2 * fetch

@@ -1,5 +1,7 @@
 """The graph of pairs that something else has found."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from colomine_db.engine.instances import Instances
@@ -10,6 +12,36 @@ from colomine_db.engine.runtime import Runtime
 
 # A pair as it was read, its copies on the way to both nodes' lists, and those lists.
 BYTES_PER_PAIR = 64
+
+
+class Links(NamedTuple):
+    """Instances on one site are neighbours, and so are those on two linked sites."""
+
+    site_of: Array
+    pairs: Array  # of sites, the lower first
+    lengths: Array
+
+    def lengths_between(self, instance_pairs: Array) -> Array:
+        """Return the distances of pairs of neighbouring instances."""
+        count, sites = int(self.site_of.max()) + 1, self.site_of[instance_pairs]
+        keys = self.pairs[:, 0] * count + self.pairs[:, 1]
+        order, lengths = np.argsort(keys), np.zeros(len(sites))
+        is_apart = sites[:, 0] != sites[:, 1]
+        wanted = (sites.min(axis=1) * count + sites.max(axis=1))[is_apart]
+        lengths[is_apart] = self.lengths[order[np.searchsorted(keys[order], wanted)]]
+        return lengths
+
+
+def distinct_pairs(one: Array, other: Array, count: int) -> Array:
+    """Return each pair of numbers below `count` once, in order, with the lesser number first."""
+    keys = np.minimum(one, other) * count + np.maximum(one, other)
+    keys.sort()
+    return np.column_stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], count))
+
+
+def too_many_to_claim(runtime: Runtime) -> int:
+    """Return the fewest pairs that `claim_pairs` is sure to refuse."""
+    return runtime.available("neighbour pairs") // BYTES_PER_PAIR + 1
 
 
 def claim_pairs(runtime: Runtime, count: int, remedy: str) -> None:

@@ -11,6 +11,7 @@ from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.candidates import connected_candidates, every_subset
 from colomine_db.engine.significance.correction import Evidence, weigh_evidence
+from colomine_db.engine.significance.meters import Meter, StraightLines
 from colomine_db.engine.significance.nulls import NullModel
 from colomine_db.engine.significance.plan import Plan
 from colomine_db.engine.significance.replicates import Replicates
@@ -55,11 +56,14 @@ class Finding(NamedTuple):
         return float(self.sign * self.level.evidence.z[self.row, self.best])
 
 
-def run_test(null: NullModel, plan: Plan, runtime: Runtime) -> tuple[list[Finding], list[Level]]:
+def run_test(
+    null: NullModel, plan: Plan, runtime: Runtime, meter: Meter | None = None
+) -> tuple[list[Finding], list[Level]]:
     """Return the significant patterns, by lifetime and then score, and all that were tested."""
     sites = null.sites
     runtime.begin("choosing scales")
-    scales, replicates = Scales(sites, plan, runtime), Replicates(null, plan, runtime)
+    scales = Scales(sites, plan, runtime)
+    replicates = Replicates(null, meter or StraightLines(sites), plan, runtime)
     levels: list[Level] = []
 
     def test(patterns: Array, untested: int) -> Level:

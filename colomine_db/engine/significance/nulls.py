@@ -41,6 +41,10 @@ class NullModel(ABC):
     def one_moved(self, drawn: Array, feature: int, others: list[int]) -> Array:
         """Return one feature's locations, while the `others` stay as observed."""
 
+    def anchors(self, drawn: Array) -> Array:
+        """Return, for each site, an observed place in the zone where it now is."""
+        return self.sites.place
+
     def fits(self) -> dict[int, Figures]:
         """Return, per feature, how the model fitted it."""
         return {}
@@ -54,15 +58,21 @@ class Permutation(NullModel):
     def __init__(self, sites: Sites, seed: int):
         super().__init__(sites, seed)
         self._place_sample = np.repeat(np.arange(sites.sample_count), np.diff(sites.first_place))
-        self._holder = np.full(len(sites.places), len(sites.labels))
-        self._holder[sites.place] = sites.feature
+        self.holder = np.full(len(sites.places), len(sites.labels))
+        self.holder[sites.place] = sites.feature
 
     def draw(self, replicate: int) -> Array:
-        order = stream(self.seed, replicate, "").permutation(len(self._holder))
+        order = stream(self.seed, replicate, "").permutation(len(self.holder))
+        if self.sites.sample_count == 1:
+            return order
         return order[np.argsort(self._place_sample[order], kind="stable")]
 
+    def anchors(self, drawn: Array) -> Array:
+        anchors: Array = drawn[self.sites.place]
+        return anchors
+
     def all_moved(self, drawn: Array) -> Array:
-        return self.sites.places.take(drawn[self.sites.place], axis=0)
+        return self.sites.places.take(self.anchors(drawn), axis=0)
 
     def one_moved(self, drawn: Array, feature: int, others: list[int]) -> Array:
         sites = self.sites
@@ -70,7 +80,7 @@ class Permutation(NullModel):
         is_held[others] = True
         bounds = sites.bounds[feature] - sites.bounds[feature, 0]
         chosen = np.empty(bounds[-1], np.int64)
-        _take_free_places(drawn, sites.first_place, self._holder, is_held, bounds, chosen)
+        _take_free_places(drawn, sites.first_place, self.holder, is_held, bounds, chosen)
         return sites.places.take(chosen, axis=0)
 
 
@@ -91,7 +101,7 @@ class Relocation(NullModel):
 
     def __init__(self, sites: Sites, seed: int, name: str, zones: list[Zone], runtime: Runtime):
         super().__init__(sites, seed)
-        self._runtime = runtime
+        self.zones, self._runtime = zones, runtime
         self._movers: list[list[tuple[Array, Zone, Mover]]] = [[] for _ in sites.labels]
         self._figures: dict[int, dict[int, Figures]] = defaultdict(dict)
         site_of_place = np.full(len(sites.places), -1)

@@ -3,14 +3,13 @@
 import threading
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from colomine_db.engine.forest import Forest, plant
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime, spoken_duration
-from colomine_db.engine.significance.critical import count_cliques
-from colomine_db.engine.significance.cross import count_pairs
+from colomine_db.engine.significance.meters import Meter
 from colomine_db.engine.significance.nulls import NullModel
 from colomine_db.engine.significance.plan import Plan
 
@@ -56,14 +55,15 @@ class _Forecast:
 class Replicates:
     """Keeps draws between levels while they fit, and makes the others again from their seeds."""
 
-    def __init__(self, null: NullModel, plan: Plan, runtime: Runtime):
+    def __init__(self, null: NullModel, meter: Meter, plan: Plan, runtime: Runtime):
+        self._meter = meter
         self._null, self._sites, self._plan, self._runtime = null, null.sites, plan, runtime
         scratch = runtime.threads * len(self._sites.places) * _SCRATCH_BYTES_PER_SITE
         runtime.claim("replicates at work", scratch, "Lower colomine.threads")
         self._kept: dict[int, Array] = {}
         self._draw_bytes = max(self._sites.points.nbytes, 8 * len(self._sites.places))
         self._room = 0
-        self._observed_trees: dict[int, Forest] = {}
+        self._observed_groups: dict[int, Any] = {}
 
     def indexes(self, patterns: Array, limits: Array) -> Indexes:
         (count, size), plan, sites = patterns.shape, self._plan, self._sites
@@ -83,12 +83,12 @@ class Replicates:
 
         def simulate(replicate: int) -> None:
             drawn = self._draw(replicate)
-            trees: dict[int, Forest] = {}
+            groups: dict[int, Any] = {}
             for nth in range(comparisons):
                 if comparisons == 1:
                     own = self._count(patterns, limits, self._null.all_moved(drawn))
                 else:
-                    own = self._count_with_one_moved(patterns, limits, drawn, nth, trees)
+                    own = self._count_with_one_moved(patterns, limits, drawn, nth, groups)
                 pooled[:, nth, replicate + 1] = self._pooled(patterns, own)
                 by_sample = np.rint(
                     sample_indexes(sites.sample_totals, patterns, own) * _FIXED_POINT
@@ -129,36 +129,36 @@ class Replicates:
     def _count(self, patterns: Array, limits: Array, points: Array) -> Array:
         """Return the participants per sample, pattern, member and scale."""
         if patterns.shape[1] == 2:
-            counts = count_pairs(self._sites, points, limits, self._runtime.stop)
+            counts = self._meter.pairs(points, limits, self._runtime.stop)
             self._runtime.check()
             return counts
-        trees = {f: self._tree(f, points[self._sites.of(f)]) for f in np.unique(patterns).tolist()}
+        groups = {
+            f: self._group(f, points[self._sites.of(f)]) for f in np.unique(patterns).tolist()
+        }
         if points is self._sites.points:
-            self._observed_trees = trees
+            self._observed_groups = groups
         each = zip(patterns.tolist(), limits, strict=True)
-        return np.stack([self._cliques(p, [trees[f] for f in p], own) for p, own in each], axis=1)
+        return np.stack([self._cliques(p, [groups[f] for f in p], own) for p, own in each], axis=1)
 
     def _count_with_one_moved(
-        self, patterns: Array, limits: Array, drawn: Array, column: int, trees: dict[int, Forest]
+        self, patterns: Array, limits: Array, drawn: Array, column: int, groups: dict[int, Any]
     ) -> Array:
         counts = []
         for pattern, own_limits in zip(patterns.tolist(), limits, strict=True):
             moved, others = pattern[column], pattern[:column] + pattern[column + 1 :]
-            if moved not in trees or self._null.depends_on_others:
-                trees[moved] = self._tree(moved, self._null.one_moved(drawn, moved, others))
-            members = [trees[f] if f == moved else self._observed_trees[f] for f in pattern]
+            if moved not in groups or self._null.depends_on_others:
+                groups[moved] = self._group(moved, self._null.one_moved(drawn, moved, others))
+            members = [groups[f] if f == moved else self._observed_groups[f] for f in pattern]
             counts.append(self._cliques(pattern, members, own_limits))
         return np.stack(counts, axis=1)
 
-    def _tree(self, feature: int, points: Array) -> Forest:
-        bounds = self._sites.bounds[feature]
-        tree = plant(points, bounds - bounds[0], self._runtime.stop)
+    def _group(self, feature: int, points: Array) -> Any:
+        group = self._meter.group(feature, points, self._runtime.stop)
         self._runtime.check()
-        return tree
+        return group
 
-    def _cliques(self, pattern: list[int], members: list[Forest], limits: Array) -> Array:
-        weights = [self._sites.weight[self._sites.of(feature)] for feature in pattern]
-        counts = count_cliques(members, weights, limits, self._runtime.stop)
+    def _cliques(self, pattern: list[int], members: list[Any], limits: Array) -> Array:
+        counts = self._meter.cliques(pattern, members, limits, self._runtime.stop)
         self._runtime.check()
         self._forecast.step(self._threads_at_work)
         return counts

@@ -16,6 +16,11 @@ _GUARDS = 3
 _LAST_PERCENTILE = 90
 
 
+def ladder(count: int) -> Array:
+    """Return a pattern's scales as shares of its last."""
+    return _STEP ** np.arange(1.0 - count, 1)
+
+
 class Scales:
     """Gives every pattern as many scales. One with fewer to offer repeats its last.
 
@@ -39,7 +44,7 @@ class Scales:
         if self._shared is not None:
             return np.tile(self._shared, (len(patterns), 1))
         lasts = np.array([self._last_scale(pattern) for pattern in patterns.tolist()])
-        return np.outer(lasts, _STEP ** np.arange(1.0 - self._plan.scales, 1))
+        return np.outer(lasts, ladder(self._plan.scales))
 
     def with_guards(self, scales: Array) -> Array:
         """Append scales that only the replicates' maxima look at.

@@ -58,12 +58,20 @@ def features_share_spots(instances: Instances) -> bool:
 
     They are if instances on one spot differ in feature a tenth as often as random labels would.
     """
-    spots = np.column_stack([instances.sample, instances.points + 0.0])
+    spots = np.column_stack([instances.sample, *_whereabouts(instances)])
     spot_of = np.unique(spots, axis=0, return_inverse=True)[1]
     stacked = _ordered_pairs(spot_of)
     mixed = stacked - _ordered_pairs(spot_of * instances.feature_count + instances.feature)
     by_chance = 1 - ((instances.totals() / len(instances)) ** 2).sum()
     return bool(mixed > _SHARED_SPOTS * by_chance * stacked)
+
+
+def _whereabouts(instances: Instances) -> list[Array]:
+    """Return the columns in which instances on one spot agree."""
+    points = instances.points + 0.0  # -0.0 and 0.0 are one place
+    if instances.time is None:
+        return list(points.T)
+    return [np.unique(instances.time, return_inverse=True)[1], *points.T]
 
 
 def _ordered_pairs(groups: Array) -> int:
@@ -73,10 +81,11 @@ def _ordered_pairs(groups: Array) -> int:
 
 def sites_of(instances: Instances, features: Array, labels: list[str], merge: bool = True) -> Sites:
     """Return the sites of some features, given by their codes in order, with their labels."""
-    points = instances.points + 0.0  # -0.0 and 0.0 are one place
-    order = np.lexsort((*points.T, instances.feature, instances.sample))
-    keys = np.column_stack([instances.sample[order], instances.feature[order], points[order]])
-    is_new = np.concatenate([[True], (keys[1:] != keys[:-1]).any(axis=1) | (not merge)])
+    keys = [*_whereabouts(instances), instances.feature, instances.sample]
+    order = np.lexsort(keys)
+    is_new = np.append(
+        True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0) | (not merge)
+    )
     place_of_instance = np.empty_like(order)
     place_of_instance[order] = np.cumsum(is_new) - 1
     delegates = order[is_new]
@@ -91,7 +100,7 @@ def sites_of(instances: Instances, features: Array, labels: list[str], merge: bo
         sample=sample[place],
         weight=np.bincount(place_of_instance)[place],
         place=place,
-        places=points[delegates],
+        places=instances.points[delegates] + 0.0,
         first_place=np.searchsorted(sample, np.arange(instances.sample_count + 1)),
         place_of_instance=place_of_instance,
     )

@@ -30,6 +30,7 @@ _EMPTINESS_PROBES = 200
 @dataclass(frozen=True)
 class Area:
     plane: Plane
+    rings: list[Array]  # with the inside on their left
     window: Window
 
 
@@ -45,7 +46,8 @@ class Zone:
 
 def area_within(rings: list[Array], runtime: Runtime) -> Area:
     plane = local_plane(np.concatenate(rings), _TOO_WIDE)
-    return Area(plane, window_of([plane.project(ring) for ring in rings], runtime))
+    flat = [plane.project(ring) for ring in rings]
+    return Area(plane, flat, window_of(flat, runtime))
 
 
 def inside_areas(instances: Instances, areas: Mapping[int, Area]) -> Array:
@@ -82,7 +84,7 @@ def derived_zones(sites: Sites, rectangles: bool, runtime: Runtime) -> tuple[lis
             xy = plane.project(points)
             if not is_collinear(xy):
                 ring, corners = _rectangle(xy) if rectangles else _hull(xy)
-                area, places = Area(plane, window_of([ring], runtime)), first + members
+                area, places = Area(plane, [ring], window_of([ring], runtime)), first + members
                 zones.append(Zone(area, sample, places, places[np.isin(position_of, corners)]))
     return zones, strays
 

@@ -1,0 +1,47 @@
+"""colomine.local_quotient: the colocation quotient around each instance of a feature."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from colomine_db.analyses.features import feature_codes
+from colomine_db.analyses.results import nullable, stored_chunks
+from colomine_db.analyses.writing import require_savable
+from colomine_db.database import queries
+from colomine_db.database.connection import Connection
+from colomine_db.database.runs import RunRecord
+from colomine_db.database.source import read_source, report_skipped
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.significance.sites import sites_of
+from colomine_db.engine.statistics.local_quotient import local_quotients
+from colomine_db.engine.statistics.p_values import benjamini_hochberg
+
+
+def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
+    require_savable(connection, options)
+    with runtime.timed("read"):
+        source = read_source(
+            connection, queries.source_query(connection, options["source"]), runtime
+        )
+        report_skipped(connection, source)
+        labels = sorted({options["a"], options["b"]})
+        features, source = feature_codes(source, labels), source.in_order_of_id()
+    a, b = labels.index(options["a"]), labels.index(options["b"])
+    with runtime.timed("test"):
+        sites = sites_of(source.instances, features, labels, merge=False)
+        k, simulations, seed = (options[name] for name in ("k", "simulations", "seed"))
+        quotient, raw_p = local_quotients(sites, a, b, k, simulations, seed, runtime)
+    members = np.argsort(sites.place_of_instance)[sites.place[sites.of(a)]]
+    order = np.lexsort((members, -quotient))
+    members = members[order]
+    columns = {
+        "id": source.ids[members].tolist(),
+        "sample": [sample or None for sample in source.sample.texts(members)],
+        "quotient": nullable(quotient[order]),
+        "raw_p_value": nullable(raw_p[order]),
+        "p_value": nullable(benjamini_hochberg(raw_p)[order]),
+        "geom": [ewkb.hex() for ewkb in source.geometries.ewkb(source.row[members])],
+    }
+    record = RunRecord("local_quotient", options, source, features, {})
+    return stored_chunks(connection, record, columns, "Select fewer rows", runtime)

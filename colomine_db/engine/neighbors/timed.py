@@ -1,0 +1,100 @@
+"""Links between events that are near in both space and time."""
+
+import numpy as np
+
+from colomine_db.engine import metric
+from colomine_db.engine.instances import Instances
+from colomine_db.engine.kernel import Array, Span, inlined, is_raised, kernel
+from colomine_db.engine.metric import Reach
+from colomine_db.engine.neighbors.graph import lower_bound
+from colomine_db.engine.neighbors.grid import Grid, place_on_grid
+from colomine_db.engine.neighbors.pairs import Links, claim_pairs, too_many_to_claim
+from colomine_db.engine.runtime import Runtime
+
+_SITES_PER_TASK = 8192
+
+
+def links_in_window(instances: Instances, distance: float, window: int, runtime: Runtime) -> Links:
+    """A site is a place at a time. Pairs are counted first, and refused if they would not fit."""
+    runtime.begin("finding neighbours in space and time", total=2)
+    assert instances.time is not None
+    reach = metric.reach_of(distance, instances.points)
+    grid, nodes = place_on_grid(instances.of_one_feature(), reach.distance)
+    time = np.empty(len(grid.node), np.int64)
+    time[nodes.of_instance] = instances.time  # with one feature, a site is its own node
+    tasks, room = runtime.split(grid.first_site, _SITES_PER_TASK), too_many_to_claim(runtime)
+    found: dict[int, Array] = {}
+    counts: dict[int, int] = {}
+
+    def scan(cells: range, pairs: Array) -> int:
+        return _scan(
+            grid, time, (cells.start, cells.stop), reach, window, pairs, room, runtime.stop
+        )
+
+    def count(cells: range) -> None:
+        counts[cells.start] = scan(cells, np.empty((0, 2), np.int64))
+        claim_pairs(runtime, sum(list(counts.values())), "Lower distance or time_window")
+
+    def fill(cells: range) -> None:
+        found[cells.start] = np.empty((counts[cells.start], 2), np.int64)
+        scan(cells, found[cells.start])
+
+    runtime.each(count, tasks, worth=1)
+    runtime.each(fill, tasks, worth=1)
+    pairs = np.concatenate([found[cells.start] for cells in tasks])
+    return Links(nodes.of_instance.astype(np.int64), pairs, metric.distances(grid.points, pairs))
+
+
+@kernel
+def _scan(
+    grid: Grid,
+    time: Array,
+    cells: Span,
+    reach: Reach,
+    window: int,
+    pairs: Array,
+    room: int,
+    stop: Array,
+) -> int:
+    """Compare each cell with itself and the four after it. Write the pairs if there is a list."""
+    count, keys = 0, grid.keys
+    above = lower_bound(keys, keys[cells[0]] + grid.width - 1)
+    for cell in range(cells[0], cells[1]):
+        while above < len(keys) and keys[above] < keys[cell] + grid.width - 1:
+            above += 1
+        for other in range(cell, min(cell + 2, len(keys))):
+            if keys[other] <= keys[cell] + 1 and other < above:
+                count = _sweep(grid, time, (cell, other), reach, window, pairs, count, room, stop)
+        for other in range(above, min(above + 3, len(keys))):
+            if keys[other] <= keys[cell] + grid.width + 1:
+                count = _sweep(grid, time, (cell, other), reach, window, pairs, count, room, stop)
+    return count
+
+
+@inlined
+def _sweep(
+    grid: Grid,
+    time: Array,
+    cells: Span,
+    reach: Reach,
+    window: int,
+    pairs: Array,
+    count: int,
+    room: int,
+    stop: Array,
+) -> int:
+    """A cell's sites are in order of time, so those in the window are a run that only moves on."""
+    first, end = grid.first_site[cells[1]], grid.first_site[cells[1] + 1]
+    for site in range(grid.first_site[cells[0]], grid.first_site[cells[0] + 1]):
+        if count >= room or is_raised(stop):
+            break
+        while first < end and (first <= site or time[site] - time[first] > window):
+            first += 1
+        for other in range(first, end):
+            if time[other] - time[site] > window:
+                break
+            if metric.is_within(grid.points, site, other, reach):
+                if len(pairs):
+                    pairs[count, 0], pairs[count, 1] = site, other
+                count += 1
+    return count

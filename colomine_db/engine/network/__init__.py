@@ -1,0 +1,1 @@
+"""Distances along a network of lines."""

@@ -1,0 +1,1 @@
+"""The pairwise statistics of other tools: the colocation quotient and cross-K."""

@@ -1,0 +1,182 @@
+"""Ripley's cross-type K function, as observed and under a null model."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array, inlined, is_raised, kernel
+from colomine_db.engine.metric import TIE_FACTOR
+from colomine_db.engine.neighbors.graph import lower_bound
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.significance.nulls import NullModel
+from colomine_db.engine.significance.sites import Sites
+from colomine_db.engine.significance.zones import Zone
+from colomine_db.engine.statistics.isotropic import (
+    edge_weight,
+    edges_of,
+    interior_angle,
+    look_around,
+)
+from colomine_db.engine.window import area_of
+
+_BYTES_PER_VALUE, _BYTES_PER_SITE = 64, 600
+_MOST_NEIGHBORS = 1000
+_STRIPS_PER_REACH = 3
+_LOOKUPS = 1024
+_RIM = 1e-5  # of an area's extent: wider than what counts as on its boundary
+
+
+class _Scales(NamedTuple):
+    limits: Array
+    first: Array  # per equal step up to the last limit, the first scale that may reach it
+
+
+class _Strips(NamedTuple):
+    """Weighted points in horizontal strips, each from left to right."""
+
+    x: Array
+    y: Array
+    weight: Array
+    first: Array
+    bottom: float
+    height: float
+
+
+def default_reach(sites: Sites, zones: list[Zone], b: int) -> float:
+    """Return a quarter of the shorter side, or less where b is dense, as spatstat does."""
+    zone = max(zones, key=lambda own: len(own.places))
+    window, count = zone.area.window, max(1, sites.sample_totals[zone.sample, b])
+    crowded = math.sqrt(_MOST_NEIGHBORS * area_of(window) / (math.pi * count))
+    return min(float(np.ptp(window.bounds, axis=0).min()) / 4, crowded)
+
+
+def k_curves(
+    null: NullModel,
+    zones: list[Zone],
+    pair: tuple[int, int],
+    distances: Array,
+    simulations: int,
+    runtime: Runtime,
+) -> Array:
+    """Return K per replicate, the observed first, and distance. NaN if no zone holds both."""
+    sites = null.sites
+    scratch = runtime.threads * len(sites.places) * _BYTES_PER_SITE
+    size = (simulations + 1) * len(distances) * _BYTES_PER_VALUE + scratch
+    runtime.claim("simulated curves", size, "Lower simulations or scales")
+    estimator, curves = (
+        _Estimator(sites, zones, pair, distances),
+        np.empty((simulations + 1, len(distances))),
+    )
+
+    def estimate(replicate: int) -> None:
+        points, places = sites.points, sites.place
+        if replicate >= 0:
+            drawn = null.draw(replicate)
+            points, places = null.all_moved(drawn), null.anchors(drawn)
+        curves[replicate + 1] = estimator.curve(points, places, runtime.stop)
+
+    runtime.begin("simulating cross-K", total=1)
+    runtime.each(estimate, range(-1, simulations), worth=1)
+    return curves
+
+
+class _Estimator:
+    """Zones are pooled as a ratio of sums: weighted pairs, over the pairs per unit of area."""
+
+    def __init__(self, sites: Sites, zones: list[Zone], pair: tuple[int, int], distances: Array):
+        self._sites, self._zones, self._pair = sites, zones, pair
+        self._edges = [edges_of(zone.area.rings) for zone in zones]
+        self._rims = [_RIM * np.ptp(zone.area.window.bounds, axis=0).max() for zone in zones]
+        self._zone_of = np.full(len(sites.places), -1)
+        for nth, zone in enumerate(zones):
+            self._zone_of[zone.places] = nth
+        limits = distances * TIE_FACTOR
+        steps = np.arange(-1, _LOOKUPS) * (limits[-1] / _LOOKUPS)  # one early, for rounding
+        self._scales = _Scales(limits, np.searchsorted(limits, steps))
+
+    def curve(self, points: Array, places: Array, stop: Array) -> Array:
+        sums, density = np.zeros(len(self._scales.limits)), 0.0
+        of_a, of_b = (self._by_zone(feature, places) for feature in self._pair)
+        for zone, edges, rim, *members in zip(
+            self._zones, self._edges, self._rims, of_a, of_b, strict=True
+        ):
+            if len(members[0]) and len(members[1]):
+                (centres, xy), (weight, own) = (
+                    [zone.area.plane.project(points.take(each, axis=0)) for each in members],
+                    [self._sites.weight[each] for each in members],
+                )
+                strips = _in_strips(xy, own, self._scales.limits[-1])
+                views, found = np.empty((len(edges), 4)), np.empty((2, len(xy) + 1))
+                _add_pairs(
+                    centres, weight, strips, edges, rim, self._scales, views, found, sums, stop
+                )
+                density += float(weight.sum()) * float(own.sum()) / area_of(zone.area.window)
+        return (sums / (density or np.nan)).cumsum()
+
+    def _by_zone(self, feature: int, places: Array) -> list[Array]:
+        own = self._sites.of(feature)
+        zone = self._zone_of[places[own]]
+        order = np.argsort(zone, kind="stable")
+        bounds = np.searchsorted(zone[order], np.arange(len(self._zones)))
+        return np.split(order + own.start, bounds)[1:]
+
+
+def _in_strips(xy: Array, weight: Array, reach: float) -> _Strips:
+    x, y = xy.T
+    bottom = float(y.min())
+    height = max(reach / _STRIPS_PER_REACH, (float(y.max()) - bottom) / len(y)) or 1.0
+    strip = ((y - bottom) / height).astype(np.int64)
+    order = np.lexsort((x, strip))
+    first = np.searchsorted(strip[order], np.arange(strip.max() + 2))
+    return _Strips(x[order], y[order], weight[order], first, bottom, height)
+
+
+@kernel
+def _add_pairs(
+    centres: Array,
+    weight: Array,
+    strips: _Strips,
+    edges: Array,
+    rim: float,
+    scales: _Scales,
+    views: Array,
+    found: Array,
+    sums: Array,
+    stop: Array,
+) -> None:
+    """Add each pair's weight at the first scale that reaches it."""
+    reach = scales.limits[-1]
+    steps_per_unit = _LOOKUPS / reach
+    for i in range(len(centres)):
+        if is_raised(stop):
+            return
+        x, y = centres[i, 0], centres[i, 1]
+        seen, gap = look_around(edges, x, y, reach + rim, views)
+        whole = interior_angle(edges, x, y) if gap <= rim else 2 * math.pi
+        for j in range(_list_within(strips, x, y, reach, found)):
+            radius, own = min(math.sqrt(found[0, j]), reach), weight[i] * found[1, j]
+            if radius > gap:
+                own *= edge_weight(views[:seen], whole, radius)
+            scale = scales.first[np.uint64(radius * steps_per_unit)]
+            while scales.limits[np.uint64(scale)] < radius:
+                scale += 1
+            sums[np.uint64(scale)] += own
+
+
+@inlined
+def _list_within(strips: _Strips, x: float, y: float, reach: float, found: Array) -> int:
+    """List the squared distances and the weights of the points within reach."""
+    count, last = 0, len(strips.first) - 2
+    lowest = int(min(max((y - reach - strips.bottom) / strips.height, 0), last))
+    highest = int(min(max((y + reach - strips.bottom) / strips.height, 0), last))
+    for strip in range(lowest, highest + 1):
+        first, end = strips.first[strip], strips.first[strip + 1]
+        for j in range(first + lower_bound(strips.x[first:end], x - reach), end):
+            right, up = strips.x[np.uint64(j)] - x, strips.y[np.uint64(j)] - y
+            if right > reach:
+                break
+            found[0, np.uint64(count)] = right * right + up * up
+            found[1, np.uint64(count)] = strips.weight[np.uint64(j)]
+            count += right * right + up * up <= reach * reach
+    return count
