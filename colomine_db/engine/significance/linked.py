@@ -15,7 +15,7 @@ from colomine_db.engine.significance.meters import Meter
 from colomine_db.engine.significance.sites import Sites
 
 _UNLINKED = 2**15 - 1
-_PLACE, _SCALE, _COLUMN = range(3)
+_PLACE, _SCALE = range(2)
 
 
 class _Arcs(NamedTuple):
@@ -27,12 +27,20 @@ class _Arcs(NamedTuple):
 
 
 class _Search(NamedTuple):
-    """A column is a position in the pattern, and a depth one among the columns still to fill."""
+    """A column is a position in the pattern, and a depth one among the columns still to fill.
 
-    star: Array  # the centre's neighbours in other columns: place, scale and column
+    The rarest column goes first. Its cliques then bound the scales of all other places: from above
+    for their members, and from below for whatever is around their centres.
+    """
+
+    unsorted: Array
+    star: Array  # the centre's neighbours in other columns, by column: place and scale
     nearest: Array  # per column, its least scale in the star
+    first: Array  # per column, where it starts in the star
     cursor: Array  # per depth, the member of the star that is chosen
     widest: Array  # per depth, the scale of the clique so far
+    at_least: Array  # per place
+    at_most: Array
 
 
 def by_number(sites: Sites) -> Sites:
@@ -66,16 +74,32 @@ class Linked(Meter):
         return points.ravel()
 
     def cliques(self, pattern: list[int], groups: list[Any], limits: Array, stop: Array) -> Array:
-        sites, size = self.sites, len(pattern)
+        sites, size, weights = self.sites, len(pattern), self.weights(pattern)
         column_of = np.full(len(sites.places), -1, np.int16)
         for column, places in enumerate(groups):
             column_of[places] = column
-        star = np.empty((self._greatest_degree, 3), np.int64)
-        search = _Search(star, *np.empty((3, size + 1), np.int64))
+        star, per_depth = (
+            np.empty((2, self._greatest_degree, 2), np.int64),
+            np.empty((4, size + 1), np.int64),
+        )
+        bounds = np.full((2, len(sites.places)), _UNLINKED, np.int16)
+        search = _Search(star[0], star[1], *per_depth, *bounds)
         counts = np.zeros((sites.sample_count, size, len(limits)), np.int64)
-        for feature, places, weight in zip(pattern, groups, self.weights(pattern), strict=True):
-            sample = sites.sample[sites.of(feature)]
-            _tally_cliques(self._arcs, places, sample, weight, column_of, search, counts, stop)
+        for nth, column in enumerate(np.argsort([len(places) for places in groups]).tolist()):
+            places, sample = groups[column], sites.sample[sites.of(pattern[column])]
+            if nth == 0:
+                search.at_least[places] = 0
+            _tally_cliques(
+                self._arcs,
+                places,
+                sample,
+                weights[column],
+                column_of,
+                nth == 0,
+                search,
+                counts,
+                stop,
+            )
         return counts.cumsum(axis=-1)
 
 
@@ -112,6 +136,7 @@ def _tally_cliques(
     sample: Array,
     weight: Array,
     column_of: Array,
+    is_rarest: bool,
     search: _Search,
     counts: Array,
     stop: Array,
@@ -120,60 +145,77 @@ def _tally_cliques(
     for site, place in enumerate(places):
         if is_raised(stop):
             return
-        members, at_least = _open_star(arcs, place, column_of, size, search)
-        if at_least != _UNLINKED:
-            star, own = search.star[:members], column_of[place]
-            scale = _tightest_clique(arcs, star, own, size, at_least, search, stop)
-            if scale != _UNLINKED:
-                counts[sample[site], own, scale] += weight[site]
+        if search.at_least[place] < search.at_most[place]:
+            at_least = _open_star(arcs, place, column_of, size, search)
+            _tighten(
+                arcs,
+                place,
+                column_of[place],
+                size,
+                max(at_least, search.at_least[place]),
+                search,
+                stop,
+            )
+            for member in search.star[: search.first[size] * is_rarest]:
+                reached = max(member[_SCALE], search.at_most[place])
+                search.at_least[member[_PLACE]] = min(search.at_least[member[_PLACE]], reached)
+        if search.at_most[place] != _UNLINKED:
+            counts[sample[site], column_of[place], search.at_most[place]] += weight[site]
 
 
 @inlined
-def _open_star(
-    arcs: _Arcs, place: int, column_of: Array, size: int, search: _Search
-) -> tuple[int, int]:
-    """Return the star's size, and the scale at which it first has every column."""
+def _open_star(arcs: _Arcs, place: int, column_of: Array, size: int, search: _Search) -> int:
+    """Return the scale at which the star first has every column."""
+    own, members = column_of[place], 0
     for column in range(size):
-        search.nearest[column] = 0 if column == column_of[place] else _UNLINKED
-    members = 0
+        search.nearest[column], search.cursor[column] = _UNLINKED * (column != own), 0
     for arc in range(arcs.offsets[place], arcs.offsets[place + 1]):
-        column = column_of[arcs.heads[arc]]
-        if column >= 0 and column != column_of[place]:
-            member = search.star[members]
-            member[_PLACE], member[_SCALE] = arcs.heads[arc], arcs.scales[arc]
-            member[_COLUMN], members = column, members + 1
-            search.nearest[column] = min(search.nearest[column], arcs.scales[arc])
-    at_least = 0
-    for scale in search.nearest[:size]:
-        at_least = max(at_least, scale)
-    return members, at_least
+        head, member = arcs.heads[np.uint64(arc)], search.unsorted[np.uint64(members)]
+        member[_PLACE], member[_SCALE] = head, arcs.scales[np.uint64(arc)]
+        members += (column_of[head] >= 0) & (column_of[head] != own)
+    for member in search.unsorted[:members]:
+        column = column_of[member[_PLACE]]
+        search.nearest[column] = min(search.nearest[column], member[_SCALE])
+        search.cursor[column] += 1
+    at_least, search.first[0] = 0, 0
+    for column in range(size):
+        at_least = max(at_least, search.nearest[column])
+        search.first[column + 1] = search.first[column] + search.cursor[column]
+    for member in search.unsorted[:members]:
+        column = column_of[member[_PLACE]]
+        search.cursor[column] -= 1
+        target = search.star[search.first[column] + search.cursor[column]]
+        target[_PLACE], target[_SCALE] = member[_PLACE], member[_SCALE]
+    return at_least
 
 
 @inlined
-def _tightest_clique(
-    arcs: _Arcs, star: Array, own: int, size: int, at_least: int, search: _Search, stop: Array
-) -> int:
-    """Return the least scale of a clique with the centre, by branch and bound."""
-    best, depth = _UNLINKED, 0
-    search.cursor[0], search.widest[0] = -1, at_least
+def _tighten(
+    arcs: _Arcs, centre: int, own: int, size: int, at_least: int, search: _Search, stop: Array
+) -> None:
+    """Lower the centre's upper bound to its tightest clique's scale, by branch and bound."""
+    star, depth = search.star, 0
+    search.cursor[0], search.widest[0] = search.first[int(own == 0)] - 1, at_least
     while depth >= 0 and not is_raised(stop):
+        best, end = search.at_most[centre], search.first[depth + (depth >= own) + 1]
         search.cursor[depth] += 1
-        if search.cursor[depth] == len(star) or search.widest[depth] >= best:
+        if search.cursor[depth] == end or search.widest[depth] >= best:
             depth -= 1
             continue
         member = star[search.cursor[depth]]
-        if member[_COLUMN] != depth + (depth >= own):
-            continue
         widest = max(search.widest[depth], member[_SCALE])
         for earlier in search.cursor[:depth]:
             if widest < best:
                 widest = max(widest, _scale_between(arcs, star[earlier, _PLACE], member[_PLACE]))
         if widest < best and depth + 2 == size:
-            best = widest
+            search.at_most[centre] = widest
+            for chosen in search.cursor[: depth + 1]:
+                place = star[chosen, _PLACE]
+                search.at_most[place] = min(search.at_most[place], widest)
         elif widest < best:
             depth += 1
-            search.cursor[depth], search.widest[depth] = -1, widest
-    return best
+            search.cursor[depth] = search.first[depth + (depth >= own)] - 1
+            search.widest[depth] = widest
 
 
 @inlined

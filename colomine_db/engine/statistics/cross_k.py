@@ -13,7 +13,7 @@ from colomine_db.engine.significance.nulls import NullModel
 from colomine_db.engine.significance.sites import Sites
 from colomine_db.engine.significance.zones import Zone
 from colomine_db.engine.statistics.isotropic import (
-    edge_weight,
+    correct_weights,
     edges_of,
     interior_angle,
     look_around,
@@ -23,7 +23,7 @@ from colomine_db.engine.window import area_of
 _BYTES_PER_VALUE, _BYTES_PER_SITE = 64, 600
 _MOST_NEIGHBORS = 1000
 _STRIPS_PER_REACH = 3
-_LOOKUPS = 1024
+_LOOKUPS = 4096
 _RIM = 1e-5  # of an area's extent: wider than what counts as on its boundary
 
 
@@ -107,7 +107,7 @@ class _Estimator:
                     [self._sites.weight[each] for each in members],
                 )
                 strips = _in_strips(xy, own, self._scales.limits[-1])
-                views, found = np.empty((len(edges), 4)), np.empty((2, len(xy) + 1))
+                views, found = np.empty((len(edges), 4)), np.empty((3, len(xy) + 1))
                 _add_pairs(
                     centres, weight, strips, edges, rim, self._scales, views, found, sums, stop
                 )
@@ -154,14 +154,17 @@ def _add_pairs(
         x, y = centres[i, 0], centres[i, 1]
         seen, gap = look_around(edges, x, y, reach + rim, views)
         whole = interior_angle(edges, x, y) if gap <= rim else 2 * math.pi
-        for j in range(_list_within(strips, x, y, reach, found)):
-            radius, own = min(math.sqrt(found[0, j]), reach), weight[i] * found[1, j]
-            if radius > gap:
-                own *= edge_weight(views[:seen], whole, radius)
-            scale = scales.first[np.uint64(radius * steps_per_unit)]
-            while scales.limits[np.uint64(scale)] < radius:
+        count = _list_within(strips, x, y, reach, found)
+        radii, weights = found[0, :count], found[1, :count]
+        for j in range(count):
+            radii[j] = min(math.sqrt(radii[j]), reach)
+        if gap < reach:
+            correct_weights(views[:seen], whole, radii, found[2], weights)
+        for j in range(count):
+            scale = scales.first[np.uint64(radii[j] * steps_per_unit)]
+            while scales.limits[np.uint64(scale)] < radii[j]:
                 scale += 1
-            sums[np.uint64(scale)] += own
+            sums[np.uint64(scale)] += weight[i] * weights[j]
 
 
 @inlined

@@ -14,6 +14,7 @@ _GREATEST_WEIGHT = 100  # as in spatstat
 # The columns of a view: an edge's distance, its line's (positive on the inner side), and the
 # angles of its ends from the foot of that line.
 _GAP, _HEIGHT, _FROM, _TO = range(4)
+_SERIES = tuple(math.comb(2 * n, n) / (8**n * (2 * n + 1)) for n in range(13, -1, -1))  # to 1e-13
 
 
 def edges_of(rings: list[Array]) -> Array:
@@ -60,12 +61,27 @@ def _seen_from(edge: Array, x: float, y: float) -> tuple[float, float]:
 
 
 @inlined
-def edge_weight(views: Array, whole: float, radius: float) -> float:
-    """Return the reciprocal of the share of the circle that is inside."""
-    inside = whole
+def correct_weights(
+    views: Array, whole: float, radii: Array, inside: Array, weights: Array
+) -> None:
+    """Divide each weight by the share of its circle that is inside. These loops vectorize."""
+    for i in range(len(radii)):
+        inside[i] = whole
     for view in views:
-        if view[_GAP] < radius:
-            half = math.acos(min(abs(view[_HEIGHT]) / radius, 1.0))
-            spanned = max(min(view[_TO], half) - max(view[_FROM], -half), 0.0)
-            inside -= math.copysign(spanned, view[_HEIGHT])
-    return 2 * math.pi / max(inside, 2 * math.pi / _GREATEST_WEIGHT)
+        gap, height, first, last = view[_GAP], view[_HEIGHT], view[_FROM], view[_TO]
+        for i in range(len(radii)):
+            half = _arc_cosine(abs(height) / radii[i] if gap < radii[i] else 1.0)
+            spanned = min(last, half) - max(first, -half)
+            inside[i] -= math.copysign(spanned, height) if spanned > 0 else 0.0
+    for i in range(len(radii)):
+        share = max(inside[i] / (2 * math.pi), 1 / _GREATEST_WEIGHT)
+        weights[i] /= share if radii[i] > 0 else 1.0
+
+
+@inlined
+def _arc_cosine(x: float) -> float:
+    """Sum the series of the half angle about 1, since a call of `math.acos` would not vectorize."""
+    versine, total = 1 - math.sqrt((1 + min(x, 1.0)) / 2), 0.0
+    for coefficient in _SERIES:
+        total = total * versine + coefficient
+    return math.sqrt(8 * versine) * total
