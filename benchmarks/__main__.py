@@ -23,7 +23,7 @@ QUICK = (
     "natural",
     "loading",
 )
-SUITES = (*QUICK, "reconstructions", "scenarios", "calibration", "regions")
+SUITES = (*QUICK, "companions", "reconstructions", "scenarios", "calibration", "regions")
 
 
 def main() -> None:

@@ -23,6 +23,7 @@ class Real:
 
     name: str
     srid: int = 0
+    timed: bool = False
 
     def frame(self, settings: Settings) -> pd.DataFrame:
         path = settings.data / f"{self.name}.csv.gz"
@@ -30,7 +31,7 @@ class Real:
             raise Unavailable(f"{self.name}: there is no {path}; give --data")
         return pd.read_csv(
             path,
-            usecols=lambda name: name in _COLUMNS,
+            usecols=lambda name: name in _COLUMNS or (self.timed and name == "time"),
             dtype={"feature": str, "sample": str, "x": float, "y": float},
             keep_default_na=False,
             na_values=[""],

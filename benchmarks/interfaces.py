@@ -47,7 +47,11 @@ def mine_by_client(client: Colomine, source: str, options: Options) -> Answer:
     return answer_of((row.features, row.pi) for row in client.mine(source, **options).patterns)
 
 
+def flags_of(options: Options) -> list[str]:
+    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+
+
 def mine_by_command(dsn: str, source: str, options: Options) -> Answer:
-    flags = (f"--{name.replace('_', '-')}={value}" for name, value in options.items())
+    flags = flags_of(options)
     rows = json.loads(run_command("mine", source, *flags, "--format=json", f"--dsn={dsn}"))
     return answer_of((row["features"], row["pi"]) for row in rows)

@@ -16,7 +16,8 @@ DUMPS = Path(__file__).with_name("dumps")
 # In each of two samples, A and B share the middle third and have one outer third each.
 SCENE = """
     SELECT sample, feature, ST_Point(
-        (third + mod(n * 0.755, 1) + shift)::float8, mod(n * 0.570, 1)::float8) AS geom
+        (third + mod(n * 0.755, 1) + shift)::float8, mod(n * 0.570, 1)::float8) AS geom,
+        timestamptz '2020-01-01Z' + n * interval '1 hour' AS time
     FROM (VALUES ('A', 0, 0), ('A', 1, 0), ('B', 1, 0.02), ('B', 2, 0)) t (feature, third, shift),
          unnest(ARRAY['a', 'b']) AS sample, generate_series(1, 12) AS n"""
 
@@ -25,10 +26,13 @@ def fill(dsn: str) -> None:
     """Store a dataset, a graph, and a run of each analysis."""
     with psycopg.connect(dsn, autocommit=True) as sql:
         call(sql, "load", "scene", SCENE)
-        call(sql, "materialize", "scene", 0.1)
+        call(sql, "materialize", "scene", 0.1, time_window="6 hours")
         call(sql, "mine", "scene", 0.3, min_pi=0.1)
         call(sql, "significant", "scene", null_model="reconstruction", simulations=19, seed=1)
         call(sql, "multilevel", "scene", min_pi=0.7, min_sites=2, screen=False)
+        call(sql, "quotient", "scene", simulations=19)
+        call(sql, "local_quotient", "scene", "A", "B", simulations=19)
+        call(sql, "cross_k", "scene", "A", "B", "poisson", 19, scales=4)
 
 
 def contents(dsn: str) -> dict[str, list[str]]:

@@ -23,6 +23,9 @@ TABLES = [
     "pattern_scale",
     "feature_fit",
     "region",
+    "pair_quotient",
+    "instance_quotient",
+    "k_value",
 ]
 LOCAL = {"screen": False, "min_pi": 0.9, "min_sites": 3, "min_size_index": 0}
 PAIR = "SELECT * FROM (VALUES ('A', ST_Point(0, 0)), ('B', ST_Point(1, 0))) AS t (feature, geom)"
@@ -68,6 +71,20 @@ def patchy(geom="ST_Point(x, y)"):
     """On the unit square, features 0 and 1 meet in the west only: a region, under `LOCAL`."""
     return f"""SELECT CASE WHEN x < 0.3 THEN n & 1 ELSE 0 END AS feature, {geom} AS geom
         FROM generate_series(1, 90) AS n, mod(n * 0.7548776662, 1) AS x, mod(n * 0.57, 1) AS y"""
+
+
+def timed(source, time="mod(abs(hashtext(ST_AsText(geom, 6))::bigint), 48) * interval '1 hour'"):
+    return f"SELECT *, timestamptz '2020-01-01Z' + {time} AS time FROM ({source}) AS untimed"
+
+
+def streets(blocks=4, geom="geom"):
+    """A grid over the unit square, whose lines meet at inner vertices."""
+    return f"""SELECT {geom} AS geom FROM (
+        SELECT ST_MakeLine(ST_Point(across[way]::float8, across[3 - way]::float8) ORDER BY j) geom
+        FROM generate_series(0, {blocks}) i, generate_series(0, {blocks}) j,
+             generate_series(1, 2) way,
+             LATERAL (SELECT ARRAY[i / {blocks}.0, j / {blocks}.0] AS across) AS vertex
+        GROUP BY way, i) AS lines"""
 
 
 def call(sql, function, /, *arguments, **options):

@@ -7,7 +7,7 @@ from colomine_db import Colomine
 from tests.backups import DUMPS, contents, fill, run_program
 from tests.databases import colomine, empty_database, execute
 from tests.extensions import extension_on_offer
-from tests.in_sql import call
+from tests.in_sql import call, refused
 
 IDS = """SELECT max(dataset_id), max(graph_id), max(run_id)
          FROM colomine.dataset, colomine.graph, colomine.run"""
@@ -17,7 +17,7 @@ def assert_usable(dsn: str) -> None:
     """A stored run can be revisited and repeated, and new rows get new ids."""
     with Colomine(dsn) as db:
         runs = {run.analysis: db.run(run.run_id) for run in db.runs()}
-        assert runs.keys() == {"mine", "significant", "multilevel"}
+        assert runs.keys() >= {"mine", "significant", "multilevel"}
         assert runs["significant"].scales
         assert runs["multilevel"].regions
         [stored] = runs["mine"].patterns
@@ -60,3 +60,15 @@ def test_recorded_dump_is_restored_upgraded_and_read(dsn, dump):
         colomine("upgrade", restored)
         assert {table: len(contents(restored)[table]) for table in counts} == counts
         assert_usable(restored)
+        assert_times_are_read(restored)
+
+
+def assert_times_are_read(dsn: str) -> None:
+    """Packs from before they held times must not hide those of the instances."""
+    with psycopg.connect(dsn, autocommit=True) as sql:
+        if not sql.execute("SELECT FROM colomine.instance WHERE time IS NOT NULL").rowcount:
+            with refused("no usable row", detail="no time"):
+                call(sql, "mine", "scene", 0.3, time_window="1 day")
+            sql.execute("UPDATE colomine.instance SET time = '2020-01-01'")
+        [timed] = call(sql, "mine", "scene", 0.3, 0.1, time_window="1 day")
+        assert timed.counts == call(sql, "mine", "scene", 0.3, 0.1)[0].counts

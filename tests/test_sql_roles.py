@@ -139,6 +139,7 @@ def test_a_source_cannot_write(sql):
                 ("mine", {"source": query, "distance": 1}),
                 ("load", {"source": query, "name": "written"}),
                 ("materialize", {"source": PAIR, "edges": query}),
+                ("mine", {"source": PAIR, "distance": 1, "network": query}),
             ):
                 with refused(cause, sqlstate), sql.transaction():
                     call(sql, function, **options)
@@ -178,6 +179,9 @@ def two_roles(sql, new_role):
     for function, options in (
         ("significant", {"simulations": 19, "alpha": 0.5}),
         ("multilevel", in_sql.LOCAL),
+        ("quotient", {"simulations": 19}),
+        ("local_quotient", {"a": "0", "b": "1", "simulations": 19}),
+        ("cross_k", {"a": "0", "b": "1", "null_model": "poisson", "simulations": 19}),
     ):
         call(sql, function, "mine", **options)
         runs.append(in_sql.last_run(sql).run_id)
@@ -216,6 +220,26 @@ def test_sharing_lets_a_role_read_every_table_and_change_none(sql, two_roles):
                     mine(sql, f"{owner}/mine", 0.1)
 
 
+def test_a_stored_network_never_runs_as_another_role(sql, new_role):
+    owner, other = new_role(), new_role()
+    # It fails for anyone else, and so shows whether it ran.
+    network = f"{in_sql.streets(1)} WHERE 1 / (current_user = '{owner}')::int = 1"
+    sql.execute(f"SET ROLE {owner}")
+    graph = materialize(sql, PAIR, 1, network=network)
+    run_id = run_of(sql, PAIR, 1, network=network).run_id
+    call(sql, "share_graph", graph, other)
+    call(sql, "share_run", run_id, other)
+    sql.execute(f"SET ROLE {other}")
+    with refused("division by zero", "22012"):
+        mine(sql, PAIR, 1, network=network)
+    with refused("belongs to"):
+        call(sql, "participants", run_id, ["A", "B"])
+    own_run = run_of(sql, PAIR, graph=graph).run_id
+    assert len(call(sql, "participants", own_run, ["A", "B"])) == 2
+    with refused("distance does not apply"):
+        call(sql, "participants", own_run, ["A", "B"], 0.5)
+
+
 def assert_unchangeable(sql, table, row):
     names = [column.name for column in sql.execute(f"TABLE colomine.{table} LIMIT 0").description]
     columns = ", ".join(name for name in names if name != names[0] or name != f"{table}_id")
@@ -243,7 +267,7 @@ def test_a_role_cannot_give_away_or_renumber_its_rows(sql, two_roles):
 
 
 def test_edited_rows_are_refused(sql, two_roles):
-    _, _, graph, (on_graph, significant, multilevel) = two_roles
+    _, _, graph, (on_graph, significant, multilevel, *_) = two_roles
     packs = "count = -1", "count = 10 ^ 15", "length = 3", "length = NULL", "length = 99"
     packs += "ewkb = ewkb || ewkb", "ids = ids || ids", "ids = NULL"
     options = '{"k": -1}', '{"distance": "NaN"}', '{"neighborhood": 1}', '{"k": 1e30}', "[]"

@@ -35,6 +35,15 @@ ENDLESS_KERNEL = {"source": crowd(3000, 3), "distance": 1.2, "algorithm": "joinl
 MANY_TRIPLES = {"source": crowd(3000, 3), "null_model": "poisson", "simulations": 499}
 ABORT_AT_EXIT = "import ctypes; c = ctypes.CDLL(None); c['__cxa_atexit'](c.abort, None, None)"
 UNSCREENED = {"screen": False, "exhaustive": True}
+TWO = {"source": crowd(20_000, 2), "a": "0", "b": "1"}
+AT_ONCE = {"source": in_sql.timed(APART, "'0 hours'"), "distance": 1, "time_window": "1 hour"}
+# Each search covers a whole town, and finds nobody else in its sample.
+LONE_WALKS = {
+    "source": f"SELECT *, row_number() OVER () AS sample FROM ({crowd(20_000, 2)}) t",
+    "distance": 2,
+    "network": in_sql.streets(100),
+}
+LINKED_TEST = MANY_TRIPLES | {"null_model": "permutation", "simulations": 9999, "distances": [0.1]}
 
 # Each would go on for many seconds after its stage has begun.
 LONG_CALLS = [
@@ -59,6 +68,13 @@ LONG_CALLS = [
     ("counting patterns", "mine", {"source": stacked(24), "neighborhood": "delaunay"}),
     ("trying", "multilevel", {"source": crowd(40_000, 40), **UNSCREENED}),
     ("checking against", "multilevel", MANY_TRIPLES | UNSCREENED),
+    ("finding neighbours in space", "mine", AT_ONCE),
+    ("reading the network", "mine", {"source": PAIR, "distance": 1, "network": ASLEEP}),
+    ("finding neighbours along", "mine", LONE_WALKS),
+    ("testing 3 pairs", "significant", LINKED_TEST | {"network": in_sql.streets()}),
+    ("permuting", "quotient", {"source": TWO["source"], "k": 50, "simulations": 9999}),
+    ("permuting", "local_quotient", TWO | {"k": 200}),
+    ("simulating cross-K", "cross_k", TWO | {"null_model": "poisson", "simulations": 999}),
 ]
 
 
@@ -125,6 +141,8 @@ def test_limits_refuse(sql):
     jittered = f"""SELECT feature, ST_Translate(ST_Scale(geom, 1e-9, 1e-9), feature, 0) AS geom
         FROM ({crowd(6000, 2)}) t"""
     planar = {"neighborhood": "delaunay"}
+    lines = "SELECT 'LINESTRING(0 0, 1 0)'::geometry AS geom, generate_series(1, 1000000000000)"
+    on_streets = {"distance": 2, "network": in_sql.streets()}
     sql.execute("SET colomine.max_memory = '20MB'")
     for function, options, cause, hint in (
         ("mine", {"source": endless, "distance": 1}, "rows", "Select fewer rows"),
@@ -146,6 +164,18 @@ def test_limits_refuse(sql):
         ),
         ("mine", {"source": stacked(40), "distance": 1}, "patterns", "maximal"),
         ("mine", {"source": stacked(9), "distance": 1, "max_patterns": 99}, "(99)", "max_patterns"),
+        (
+            "mine",
+            {"source": in_sql.timed(crowd(5000, 2)), "distance": 1, "time_window": "2 days"},
+            "pairs",
+            "time_window",
+        ),
+        ("mine", {"source": PAIR, "distance": 1, "network": lines}, "network", "fewer lines"),
+        ("mine", {"source": crowd(5000, 2), **on_streets}, "pairs", "Lower distance"),
+        ("materialize", {"source": heap, **on_streets}, "pairs", "Lower distance"),
+        ("quotient", {"source": crowd(20_000, 2), "k": 10**9}, "pairs", "Lower k"),
+        ("quotient", {"source": stacked(400), "min_instances": 1}, "features", "min_instances"),
+        ("cross_k", TWO | {"null_model": "poisson", "simulations": 9999}, "curves", "simulations"),
         ("multilevel", {"source": crowd(30_000, 2)}, "triangulation", "Select fewer rows"),
         ("materialize", {"source": crowd(10_000, 2), **planar}, "triangles", "Call mine"),
         ("materialize", {"source": heap, **planar}, "pairs", "on each spot"),
@@ -207,6 +237,16 @@ def test_no_call_compiles_anything(sql, dsn):
         for null_model in NULL_MODEL.choices:
             call(sql, "significant", source, null_model, 1, 0.5, max_size=3)
             call(sql, "simulate", source, null_model)
+            if "1e90" not in geom:  # next to which the rest is a line, with no area
+                call(sql, "cross_k", source, "f000", "f001", null_model, 1, 0.5)
+        call(sql, "quotient", source, simulations=1)
+        call(sql, "local_quotient", source, "f000", "f001", simulations=1)
+        line = {"network": "SELECT 'LINESTRING(0 0, 1 1, 2 0)'::geometry AS geom", "max_snap": 1e6}
+        for how in (line, {"time_window": "1 day"}, line | {"time_window": "1 day"}):
+            timed, distances = in_sql.timed(source), [near["distance"]]
+            mine(sql, timed, **near, **how)
+            given = {"distances": distances, "max_size": 3, "correction": "none", **how}
+            call(sql, "significant", timed, "permutation", 1, 0.5, **given)
     for geom in ("ST_Point(x, y)", "ST_Point(x / 1e5, y / 1e5, 4326)", "ST_Point(x, 0)"):
         source = in_sql.select(districts(0), geom)
         for how in ({}, {"neighborhood": "knn"}, {"neighborhood": "distance", "distance": 6}):

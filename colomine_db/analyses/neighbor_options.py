@@ -55,6 +55,8 @@ def settle_time_and_network(connection: Connection, options: dict[str, Any]) -> 
         options["time_window"] = spelled(microseconds(connection, options["time_window"]))
     if options.get("graph") is not None:
         _forbid(options, f"graph {options['graph']}", "network")
+    elif options.get("edges") is not None:
+        _forbid(options, "edges", "network", "max_snap")
     elif options.get("network") is not None and options["neighborhood"] == NEIGHBORHOOD.default:
         options["neighborhood"] = "network"
     elif options["neighborhood"] != "network":
