@@ -194,6 +194,15 @@ def test_a_stray_line_changes_nothing(sql):
     assert pairs_of(sql, graph) == on_tangle(instances, 1, 0.3, 0.06, None).pairs
 
 
+def test_a_busy_address_costs_only_its_pairs_in_the_window(sql):
+    rows = f"SELECT feature & 1 AS feature, geom, feature AS n FROM ({in_sql.stacked(5000)}) AS t"
+    source = in_sql.timed(rows, "n * interval '1 hour'")
+    sql.execute("SET colomine.max_memory = '20MB'")
+    assert indexes(sql, source, 1, network=LINE, time_window="1 hour") == {"01": 1}
+    with refused("pairs", "54000", hint="time_window"):
+        mine(sql, source, 1, network=LINE, time_window="1 year")
+
+
 def test_chosen_features_and_every_algorithm(sql):
     instances, features = scene(3, 90), ["f000", "f002", "f003"]
     chosen = [instance for instance in instances if instance.feature in features]

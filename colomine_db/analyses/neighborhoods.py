@@ -26,7 +26,7 @@ from colomine_db.engine.neighbors.distance import distance_graph
 from colomine_db.engine.neighbors.graph import Graph
 from colomine_db.engine.neighbors.knn import knn_graph, knn_pairs
 from colomine_db.engine.neighbors.pairs import Links, graph_of_pairs, pairs_of_members
-from colomine_db.engine.neighbors.timed import links_in_window
+from colomine_db.engine.neighbors.timed import linked_in_window, links_in_window
 from colomine_db.engine.network.paths import links_along
 from colomine_db.engine.network.snapping import Placement
 from colomine_db.engine.planar.mesh import Triangulator
@@ -150,8 +150,10 @@ class Neighborhood:
         return self._in_window(pairs, chosen)
 
     def linked_pairs(self, links: Links, chosen: Array, runtime: Runtime) -> Array:
-        pairs = pairs_of_members(links.site_of, links.pairs, runtime, "Lower distance")
-        return self._in_window(pairs, chosen)
+        time = self.source.instances.time
+        if self.placement and self.window is not None and time is not None:
+            return linked_in_window(links, time[chosen], self.window, runtime)
+        return pairs_of_members(links.site_of, links.pairs, runtime, "Lower distance")
 
     def _has_shapes(self, chosen: Array) -> bool:
         """Tell whether some instances count by more than a point."""

@@ -12,6 +12,7 @@ from colomine_db.engine.neighbors.pairs import Links, claim_pairs, too_many_to_c
 from colomine_db.engine.runtime import Runtime
 
 _SITES_PER_TASK = 8192
+_REMEDY = "Lower distance or time_window"
 
 
 def links_in_window(instances: Instances, distance: float, window: int, runtime: Runtime) -> Links:
@@ -33,7 +34,7 @@ def links_in_window(instances: Instances, distance: float, window: int, runtime:
 
     def count(cells: range) -> None:
         counts[cells.start] = scan(cells, np.empty((0, 2), np.int64))
-        claim_pairs(runtime, sum(list(counts.values())), "Lower distance or time_window")
+        claim_pairs(runtime, sum(list(counts.values())), _REMEDY)
 
     def fill(cells: range) -> None:
         found[cells.start] = np.empty((counts[cells.start], 2), np.int64)
@@ -43,6 +44,35 @@ def links_in_window(instances: Instances, distance: float, window: int, runtime:
     runtime.each(fill, tasks, worth=1)
     pairs = np.concatenate([found[cells.start] for cells in tasks])
     return Links(nodes.of_instance.astype(np.int64), pairs, metric.distances(grid.points, pairs))
+
+
+def linked_in_window(links: Links, time: Array, window: int, runtime: Runtime) -> Array:
+    """Return the pairs of linked instances that are near in time, without listing the others.
+
+    A busy address has few of those, and millions of these.
+    """
+    sizes, (times, rank) = np.bincount(links.site_of), np.unique(time, return_inverse=True)
+    keys = links.site_of * len(times) + rank
+    order = np.argsort(keys)
+    shared = np.flatnonzero(sizes > 1)
+    one, other = (np.concatenate([ends, shared]) for ends in links.pairs.T)
+    claim_pairs(runtime, int(sizes[one].sum()), "Lower distance")
+    asking, base = _runs((sizes.cumsum() - sizes)[one], sizes[one]), np.repeat(other, sizes[one])
+    keys, rank, base = keys[order], rank[order][asking], base * len(times)
+    first = np.searchsorted(keys, base + np.searchsorted(times, times - window)[rank])
+    first = np.maximum(first, asking + 1)  # on one site, each pair once
+    end = np.searchsorted(keys, base + np.searchsorted(times, times + window, "right")[rank])
+    claim_pairs(runtime, int((end - first).sum()), _REMEDY)
+    pairs: Array = order[
+        np.column_stack([np.repeat(asking, end - first), _runs(first, end - first)])
+    ]
+    return pairs
+
+
+def _runs(starts: Array, lengths: Array) -> Array:
+    """Return runs of consecutive numbers, one after another."""
+    runs: Array = np.arange(lengths.sum()) + np.repeat(starts - lengths.cumsum() + lengths, lengths)
+    return runs
 
 
 @kernel

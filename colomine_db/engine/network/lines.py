@@ -11,12 +11,18 @@ from colomine_db.engine.runtime import Runtime
 
 BYTES_PER_VERTEX = 400
 _LONGEST_CHORD = 1000  # in metres, which sags 2 cm under the ground
+_STRAY_FACTOR = 1000  # a vertex this much farther out than most says nothing of their rounding
 
 
 class Network(NamedTuple):
     vertices: Array  # points as in `metric`
     segments: Array  # pairs of vertices
     lengths: Array
+
+    def rounding(self) -> float:
+        """Return the error of a place on a segment, which grows with the coordinates."""
+        sizes = np.abs(self.vertices).max(axis=1)
+        return 8 * float(np.spacing(min(sizes.max(), _STRAY_FACTOR * np.median(sizes))))
 
 
 def network_of(points: Array, line_sizes: Array, runtime: Runtime) -> Network:

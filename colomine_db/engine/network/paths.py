@@ -43,13 +43,12 @@ def links_along(placement: Placement, sample: Array, distance: float, runtime: R
     site_of, delegates = np.empty_like(order), order[is_new]
     site_of[order] = is_new.cumsum() - 1
     roads = _cut_at_sites(placement.at(delegates), sample[delegates])
-    # Rounding in the shares of a segment grows with the coordinates, not with the distance.
-    rounding = 8 * float(np.spacing(np.abs(placement.network.vertices).max()))
+    reach = distance * TIE_FACTOR + placement.network.rounding()
     found: dict[int, tuple[Array, Array]] = {}
     counts: list[int] = []
 
     def search_from(sites: range) -> None:
-        search, first, reach = _new_search(roads), sites.start, distance * TIE_FACTOR + rounding
+        search, first = _new_search(roads), sites.start
         while first < sites.stop:
             count, end = _search_many(roads, (first, sites.stop), reach, search, runtime.stop)
             runtime.check()

@@ -44,7 +44,7 @@ def snap(network: Network, points: Array, max_snap: float, runtime: Runtime) -> 
     index, axes = _Index(tree, origins, tips - origins), points.T.copy()
     placement = Placement(network, np.empty(len(points), np.int64), np.zeros(len(points)))
     # The last term lets a point on a slanting line snap to it, however small max_snap is.
-    reach = max_snap * TIE_FACTOR + 8 * float(np.spacing(np.abs(network.vertices).max()))
+    reach = max_snap * TIE_FACTOR + network.rounding()
 
     def snap_some(rows: range) -> None:
         stack, span = np.empty((_DEEPEST, 2), np.int64), (rows.start, rows.stop)
