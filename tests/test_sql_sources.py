@@ -2,6 +2,7 @@
 
 import math
 
+from colomine_db.signatures import SIGNATURES
 from tests import in_sql
 from tests.in_sql import (
     PAIR,
@@ -258,7 +259,8 @@ def test_dropping(sql):
     graph = materialize(sql, "dropped", 1)
     run_id = run_of(sql, "dropped", graph=graph).run_id
     unchanged = {table for table, count in in_sql.stored(sql).items() if count == before[table]}
-    assert unchanged <= {"pattern_scale", "feature_fit", "region"}  # other analyses fill these
+    of_other_analyses = {signature.table for signature in SIGNATURES.values()}
+    assert unchanged <= {"pattern_scale", "feature_fit", "region", *of_other_analyses}
     sql.execute("DELETE FROM colomine.neighbor WHERE graph_id = %s", [graph])
     with refused("has been edited"):
         mine(sql, "dropped", graph=graph)
