@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import sqlalchemy
 from geoalchemy2 import WKBElement
@@ -12,14 +12,17 @@ from colomine_db import options, signatures
 from colomine_db.calls import plain
 from colomine_db.calls.caller import Caller, Database
 from colomine_db.calls.transaction import Listener, Progress
-from colomine_db.models import Pattern, Region, Run
+from colomine_db.models import Base, Pattern, Region, Run
 from colomine_db.notebook.methods import CALLERS
+from colomine_db.notebook.tables import RESULTS
 from colomine_db.stored import StoredRuns
 
 if TYPE_CHECKING:
     import pandas
 
 Source: TypeAlias = "str | os.PathLike[str] | sqlalchemy.SelectBase | pandas.DataFrame"
+Label: TypeAlias = str | int
+Model = TypeVar("Model", bound=Base)
 
 
 class Participant(NamedTuple):
@@ -50,7 +53,8 @@ class Colomine:
 
     A source is a dataset's name, a SELECT, a file or a pandas frame. For the last two, the
     keywords `feature`, `x`, `y`, `sample`, `time` and `id` name columns, and `crs` is an EPSG code.
-    A GeoDataFrame of points brings its own coordinates and system.
+    A GeoDataFrame of points brings its own coordinates and system. `time_window` is a timedelta or
+    text, and `network` a SELECT, a file or a GeoDataFrame of lines.
     """
 
     def __init__(
@@ -109,6 +113,20 @@ class Colomine:
         """Find global patterns, and local ones with their regions, with SQL's options."""
         return self._analyse(signatures.MULTILEVEL, source, given)
 
+    def quotient(self, source: Source, k: int = options.NEAREST.default, **given: Any) -> Run:
+        """Give the colocation quotient of every ordered pair, as the run's `quotients`."""
+        return self._analyse(signatures.QUOTIENT, source, {"k": k, **given})
+
+    def local_quotient(
+        self, source: Source, a: Label, b: Label, k: int = options.NEAREST.default, **given: Any
+    ) -> Run:
+        """Give the quotient of b around each instance of a, as the run's `local_quotients`."""
+        return self._analyse(signatures.LOCAL_QUOTIENT, source, {"a": a, "b": b, "k": k, **given})
+
+    def cross_k(self, source: Source, a: Label, b: Label, **given: Any) -> Run:
+        """Give cross-K and L with a global envelope, as the run's `k_values`."""
+        return self._analyse(signatures.CROSS_K, source, {"a": a, "b": b, **given})
+
     def simulate(
         self, source: Source, null_model: str = options.NULL_MODEL.default, **given: Any
     ) -> list[Participant]:
@@ -141,8 +159,8 @@ class Colomine:
         return self._stored.newest_first()
 
     def run(self, run_id: int) -> Run:
-        """Return a stored run with its patterns."""
-        return self._stored.with_patterns(options.RUN_ID.check(run_id))
+        """Return a stored run with its patterns, or the rows of its statistic."""
+        return self._stored.with_results(options.RUN_ID.check(run_id))
 
     def export(self, run_id: int, path: str | os.PathLike[str], **given: Any) -> dict[str, int]:
         """Write a run as GeoPackage, GeoJSON or CSV, and return the rows in each layer.
@@ -185,28 +203,31 @@ class Colomine:
         if result.run_id is not None:
             return self.run(result.run_id)
         del result.options["source"]
-        patterns = [
-            _unsaved(list(rows)) for _, rows in groupby(result.rows, lambda row: row.pattern_id)
-        ]
-        run = Run(analysis=signature.name, options=result.options, patterns=patterns)
+        run = Run(analysis=signature.name, options=result.options)
+        if name := RESULTS.get(signature.name):
+            model = sqlalchemy.inspect(Run).relationships[name].mapper.class_
+            setattr(run, name, [_as_model(model, row) for row in result.rows])
+        else:
+            grouped = groupby(result.rows, lambda row: row.pattern_id)
+            run.patterns = [_unsaved(list(rows)) for _, rows in grouped]
         CALLERS[run] = self._caller
         return run
 
 
 def _unsaved(rows: list[Any]) -> Pattern:
     """Return the pattern of one or more rows of a function. Only regions give it several."""
-    pattern = Pattern(
-        **{name: value for name, value in rows[0]._asdict().items() if hasattr(Pattern, name)}
-    )
+    pattern = _as_model(Pattern, rows[0])
     if pattern.level == "local":
-        pattern.regions = list(map(_region, rows))
+        pattern.regions = [_as_model(Region, row) for row in rows]
         del pattern.pi  # that was a region's
     return pattern
 
 
-def _region(row: Any) -> Region:
-    fields = {name: value for name, value in row._asdict().items() if hasattr(Region, name)}
-    return Region(**fields | {"geom": _element(row.geom)})
+def _as_model(model: type[Model], row: Any) -> Model:
+    fields = {name: value for name, value in row._asdict().items() if hasattr(model, name)}
+    if "geom" in fields:
+        fields["geom"] = _element(row.geom)
+    return model(**fields)
 
 
 def _instances(rows: list[Any]) -> list[Participant]:

@@ -12,6 +12,7 @@ from colomine_db.calls.caller import Caller
 from colomine_db.errors import InputError
 from colomine_db.models import LOADERS, Base, Pattern, Run
 from colomine_db.notebook.methods import CALLERS
+from colomine_db.notebook.tables import RESULTS
 from colomine_db.signatures import MULTILEVEL
 
 
@@ -26,10 +27,12 @@ class StoredRuns:
         CALLERS.update(dict.fromkeys(runs, self._caller))
         return runs
 
-    def with_patterns(self, run_id: int) -> Run:
+    def with_results(self, run_id: int) -> Run:
         with self._session() as session:
             run = _find(session, run_id)
             self._read(session, run, "patterns")
+            if run.analysis in RESULTS:
+                self._read(session, run, RESULTS[run.analysis])
         LOADERS[run] = self._load
         CALLERS[run] = self._caller
         return run

@@ -77,7 +77,7 @@ def test_runs_lists_the_newest_first_and_gives_a_spreadsheet_no_formula(colomine
     colomine("mine", *heap, "--top", "3")
     newest = next(csv.DictReader(io.StringIO(colomine("runs", "--format", "csv").stdout)))
     assert newest["source"].startswith("'=heap.csv@")
-    assert newest["patterns"] == "3"
+    assert newest["results"] == "3"
     assert "=heap.csv@" in colomine("runs").stdout
 
 

@@ -345,3 +345,37 @@ def test_a_report_holds_no_place_of_a_feature_that_was_not_named(caller, report)
     )
     run = analyse(caller, "mine", source, distance=2, features=["a", "b"])
     assert [layer["feature"] for layer in content(report(run))["map"]["layers"]] == ["a", "b"]
+
+
+STATISTICS = {
+    "quotient": {"k": 2},
+    "local_quotient": {"a": LABELS[0], "b": LABELS[1], "k": 2},
+    "cross_k": {"a": LABELS[0], "b": LABELS[1], "null_model": "poisson", "max_distance": 0.02},
+}
+
+
+@in_browser
+@pytest.mark.parametrize("analysis", STATISTICS)
+def test_a_statistic_is_drawn_and_its_sql_repeats_it(caller, report, browser, analysis):
+    run = analyse(caller, analysis, town(), **STATISTICS[analysis])
+    path = report(run)
+    with caller.begin() as transaction:
+        repeated = transaction.rows(content(path)["run"]["sql"])
+    assert [row[1:] for row in repeated] == [row[1:] for row in run.rows]
+    with opened(browser, path, webgl=False) as page:
+        traces = page.evaluate("""document.querySelector(".js-plotly-plot").data
+            .map(({ name, y, text }) => ({ name, text, y: Array.from(y ?? []) }))""")
+        headline = page.text_content("#headline")
+    named = {trace["name"]: trace["y"] for trace in traces}
+    if analysis == "quotient":
+        labels = sorted(LABELS)
+        for row in run.rows:
+            figure = traces[1]["text"][labels.index(row.a)][labels.index(row.b)]
+            assert float(figure.rstrip("*")) == pytest.approx(row.quotient, abs=0.006)
+            assert figure.endswith("*") == (row.p_value <= 0.05)
+    elif analysis == "local_quotient":
+        assert len(named["significant"]) == sum(row.p_value <= 0.05 for row in run.rows)
+        assert len(named["significant"]) + len(named["not significant"]) == 40
+    else:
+        assert named["observed"] == [row.l - row.distance for row in run.rows]
+        assert headline.endswith("attract each other")

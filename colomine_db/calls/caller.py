@@ -6,6 +6,7 @@ The command line uses this without the client's models, which take long to impor
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -84,7 +85,7 @@ class Caller:
         checked = signature.check({**arguments, "source": "checked once it is known"})
         if isinstance(source, sqlalchemy.SelectBase):
             source = select_text(source)
-        points = self._read_if_local(source, layout)
+        points = self._read_if_local(source, layout, checked.get("time_window") is not None)
         with _mentioning_files(points), self.begin() as transaction:
             if points:
                 if isinstance(source, str) and _has_dataset(transaction, source):
@@ -111,10 +112,12 @@ class Caller:
 
         return embedded.start(report=self._listener.notice)
 
-    def _read_if_local(self, source: Any, layout: Layout) -> "Points | None":
+    def _read_if_local(self, source: Any, layout: Layout, needs_time: bool) -> "Points | None":
         if not isinstance(source, str) or self._names_file(source):
             from colomine_db.files.points import read_points
 
+            if needs_time and layout.time is None:  # only a column that is named must be readable
+                layout = replace(layout, time="time")
             return read_points(source, layout, self._listener.notice)
         if layout != Layout():
             raise InputError(

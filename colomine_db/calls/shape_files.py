@@ -1,4 +1,4 @@
-"""Spell a file or a frame of shapes as a SELECT, for the options that take one."""
+"""Spell a file, a frame or a statement of shapes as a SELECT, for the options that take one."""
 
 import os
 import re
@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import sqlalchemy
 from psycopg import sql
 
+from colomine_db.calls.selects import select_text
 from colomine_db.database.queries import is_select
 from colomine_db.errors import InputError
 from colomine_db.files import formats
@@ -28,9 +30,15 @@ _STARTS_AS_SHAPE = re.compile(
 def with_shape_files_read(arguments: Mapping[str, Any], notify: Notify) -> dict[str, Any]:
     """Return the options, with a SELECT of geom and maybe sample for each file or frame."""
     return {
-        name: _select(name, value, notify) if name in SHAPE_OPTIONS and _is_local(value) else value
+        name: _as_text(name, value, notify) if name in SHAPE_OPTIONS else value
         for name, value in arguments.items()
     }
+
+
+def _as_text(option: str, value: Any, notify: Notify) -> Any:
+    if isinstance(value, sqlalchemy.SelectBase):
+        return select_text(value)
+    return _select(option, value, notify) if _is_local(value) else value
 
 
 def _is_local(value: Any) -> bool:

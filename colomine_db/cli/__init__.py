@@ -15,6 +15,10 @@ _INTERRUPTED = 130
 class _Commands(click.Group):
     """Ends every command's failure with a message in place of a traceback."""
 
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Also know a command by the name of its SQL function."""
+        return super().get_command(ctx, cmd_name.replace("_", "-"))
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -46,6 +50,10 @@ for _command in (
     analyses.mine,
     analyses.significant,
     analyses.multilevel,
+    analyses.quotient,
+    analyses.local_quotient,
+    analyses.cross_k,
+    analyses.materialize,
     analyses.simulate,
     analyses.runs,
     report.report,

@@ -2,18 +2,39 @@
 
 import struct
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import click
 
 from colomine_db.cli import flags, output, report
 from colomine_db.errors import ColomineError
-from colomine_db.signatures import MINE, MULTILEVEL, SIGNIFICANT, SIMULATE, Signature
+from colomine_db.signatures import (
+    CROSS_K,
+    LOCAL_QUOTIENT,
+    MATERIALIZE,
+    MINE,
+    MULTILEVEL,
+    QUOTIENT,
+    SIGNATURES,
+    SIGNIFICANT,
+    SIMULATE,
+    Signature,
+)
 
-_RUN_COLUMNS = ("run_id", "created_at", "analysis", "source", "options", "unit", "rows", "patterns")
-_RUNS = """
-    SELECT run_id, created_at, analysis, source, options, unit, rows,
-           (SELECT count(*) FROM colomine.pattern WHERE pattern.run_id = run.run_id) AS patterns
+_RUN_COLUMNS = ("run_id", "created_at", "analysis", "source", "options", "unit", "rows", "results")
+_RESULTS = " + ".join(
+    f"(SELECT count(*) FROM colomine.{table} WHERE run_id = run.run_id)"
+    for table in ("pattern", *(each.table for each in SIGNATURES.values() if each.table))
+)
+# An option that came from a file of shapes may be megabytes of hex.
+_RUNS = f"""
+    SELECT run_id, created_at, analysis, source, unit, rows, {_RESULTS} AS results, (
+        SELECT jsonb_object_agg(key, CASE
+            WHEN jsonb_typeof(value) = 'string' AND length(value #>> '{{}}') > 1000
+            THEN to_jsonb(left(value #>> '{{}}', 100) || '...') ELSE value END)
+        FROM jsonb_each(CASE jsonb_typeof(options) WHEN 'object' THEN options END)
+    ) AS options
     FROM colomine.run
     ORDER BY run_id DESC
 """
@@ -27,13 +48,22 @@ def _analysis(
 ) -> click.Command:
     """Return the command of an analysis, whose table has the `shown` columns, sorted by `order`."""
     own_flags = flags.option_flags(signature)
+    required = [option for option in signature.options if option.required]
+    arguments = [click.Argument([option.name]) for option in required]
+    explained = "".join(f" {o.name.upper()} is t{o.help[1:]}" for o in required[1:])
 
     @click.command(
-        signature.name,
-        params=[*own_flags, *flags.LAYOUT, *report.REPORT_FLAGS, flags.FORMAT, flags.DSN],
-        help=f"{signature.summary}\n\n{flags.SOURCE_HELP}",
+        signature.name.replace("_", "-"),
+        params=[
+            *arguments,
+            *own_flags,
+            *flags.LAYOUT,
+            *report.REPORT_FLAGS,
+            flags.FORMAT,
+            flags.DSN,
+        ],
+        help=f"{signature.summary}\n\n{flags.SOURCE_HELP}{explained}",
     )
-    @click.argument("source")
     def command(source: str, output_format: str, dsn: str | None, **given: Any) -> None:
         from colomine_db.cli.session import connect
 
@@ -77,6 +107,26 @@ multilevel = _analysis(
 significant = _analysis(
     SIGNIFICANT, ("features", "direction", "lifetime", "distance", "pi", "expected_pi", "p_value")
 )
+quotient = _analysis(QUOTIENT, ("a", "b", "quotient", "share", "expected_share", "p_value"), "pair")
+local_quotient = _analysis(LOCAL_QUOTIENT, ("id", "quotient", "p_value"), "instance")
+cross_k = _analysis(
+    CROSS_K,
+    ("distance", "l", "expected_l", "envelope_low", "envelope_high", "direction", "p_value"),
+    "distance",
+)
+
+
+@click.command(
+    params=[*flags.option_flags(MATERIALIZE), *flags.LAYOUT, flags.DSN],
+    help=f"Store every pair of neighbours as a graph, for mine --graph.\n\n{flags.SOURCE_HELP}",
+)
+@click.argument("source")
+def materialize(source: str, dsn: str | None, **given: Any) -> None:
+    from colomine_db.cli.session import connect
+
+    with connect(dsn) as caller:
+        graph_id = caller.analyse(MATERIALIZE, source, given).rows[0][0]
+    click.echo(f"Stored as graph {graph_id}.")
 
 
 @click.command(params=[*flags.option_flags(SIMULATE), *flags.LAYOUT, flags.DSN])
@@ -100,7 +150,7 @@ def runs(output_format: str, dsn: str | None) -> None:
     with connect(dsn) as caller, caller.begin() as transaction:
         rows = transaction.rows(_RUNS)
     if output_format == "table":
-        columns = ("run_id", "created_at", "analysis", "source", "rows", "patterns")
+        columns = ("run_id", "created_at", "analysis", "source", "rows", "results")
         output.write_table(columns, rows, "run")
     else:
-        output.write_all(_RUN_COLUMNS, rows, output_format)
+        output.write_all(_RUN_COLUMNS, list(map(attrgetter(*_RUN_COLUMNS), rows)), output_format)

@@ -18,6 +18,7 @@ from colomine_db.layers.of_runs import (
     participants,
     regions,
 )
+from colomine_db.notebook.tables import RESULTS
 from colomine_db.stored import StoredRuns
 
 DEFAULT_TOP = 10
@@ -54,8 +55,8 @@ def export(
             f"{os.fspath(path)} is open in another program, or was not closed properly",
             hint="Close it there, or give another name.",
         )
-    run = StoredRuns(caller).with_patterns(options.RUN_ID.check(run_id))
-    is_cut = top is None and features is None
+    run = StoredRuns(caller).with_results(options.RUN_ID.check(run_id))
+    is_cut = top is None and features is None and run.analysis not in RESULTS
     choice = choose(caller, run, features, DEFAULT_TOP if is_cut else top)
     builders = _named(choice, layer) if layer else _usual(choice, suffix, features is not None)
     layers = _build(choice, builders)

@@ -4,13 +4,24 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow
+
 from colomine_db import options
 from colomine_db.calls.caller import Caller
 from colomine_db.errors import ColomineError, InputError, listing
 from colomine_db.layers.layer import Layer, located, table_of
 from colomine_db.models import Pattern, Run
-from colomine_db.notebook.tables import pattern_rows
-from colomine_db.signatures import MINE, MULTILEVEL, PARTICIPANTS, SIGNATURES, SIGNIFICANT
+from colomine_db.notebook.tables import RESULTS, pattern_rows, result_rows
+from colomine_db.signatures import (
+    CROSS_K,
+    LOCAL_QUOTIENT,
+    MINE,
+    MULTILEVEL,
+    PARTICIPANTS,
+    QUOTIENT,
+    SIGNATURES,
+    SIGNIFICANT,
+)
 
 _OF_PATTERN = {"run_id": "bigint", "pattern_id": "integer", "features": "text[]", "sample": "text"}
 _PARTICIPANT = _OF_PATTERN | {"instance_id": "bigint", "feature": "text"}
@@ -37,11 +48,20 @@ class Choice:
             transaction.notice(text)
 
     def saved_id(self) -> int:
+        _require_patterns(self.run)
         if self.run.run_id is None:
             raise InputError(
                 "a run that was not saved has no participants", hint="Repeat it without save=False."
             )
         return self.run.run_id
+
+
+def _require_patterns(run: Run) -> None:
+    if run.analysis in RESULTS:
+        raise InputError(
+            f"a run of {run.analysis} has no patterns or participants",
+            hint=f"Its rows are its {RESULTS[run.analysis]}, with no features or top to choose.",
+        )
 
 
 def is_source_fault(error: ColomineError) -> bool:
@@ -54,6 +74,8 @@ def choose(
 ) -> Choice:
     """Choose every pattern, or those of these features: one per sample or direction."""
     patterns = run.patterns
+    if features is not None or top is not None:
+        _require_patterns(run)
     if features is not None:
         wanted = options.PATTERN.check(features)
         patterns = [pattern for pattern in patterns if set(pattern.features) == set(wanted)]
@@ -75,9 +97,35 @@ def _local_rank(pattern: Pattern) -> float:
 
 
 def patterns(choice: Choice) -> Layer:
-    types = dict(SIGNATURES[choice.run.analysis].columns or {})
-    types.pop("geom", None)
+    types = _attributes(choice.run)
     return Layer(table_of(_columns(pattern_rows(choice.patterns, types), types), types))
+
+
+def quotients(choice: Choice) -> Layer:
+    return Layer(_statistic(choice.run))
+
+
+def k_values(choice: Choice) -> Layer:
+    return Layer(_statistic(choice.run))
+
+
+def local_quotients(choice: Choice) -> Layer:
+    if choice.run.analysis != LOCAL_QUOTIENT.name:
+        raise InputError(
+            f"a run of {choice.run.analysis} has no local quotients", hint="Run local_quotient."
+        )
+    places = (bytes(row.geom.data) for row in choice.run.local_quotients)
+    return located(choice.caller, _statistic(choice.run), places)
+
+
+def _statistic(run: Run) -> pyarrow.Table:
+    types = _attributes(run)
+    return table_of(_columns(result_rows(run, types), types), types)
+
+
+def _attributes(run: Run) -> dict[str, str]:
+    columns = SIGNATURES[run.analysis].columns or {}
+    return {name: sql_type for name, sql_type in columns.items() if name != "geom"}
 
 
 def regions(choice: Choice) -> Layer:
@@ -112,4 +160,7 @@ LAYERS: dict[str, tuple[Callable[[Choice], Layer], ...]] = {
     MINE.name: (patterns, participants),
     SIGNIFICANT.name: (patterns, participants),
     MULTILEVEL.name: (patterns, regions, participants),
+    QUOTIENT.name: (quotients,),
+    LOCAL_QUOTIENT.name: (local_quotients,),
+    CROSS_K.name: (k_values,),
 }

@@ -28,7 +28,7 @@ class RunMethods:
         return tables.to_html(cast("Run", self))
 
     def to_frame(self) -> "pandas.DataFrame":
-        """Return the patterns with the columns that SQL gives them."""
+        """Return the results with the columns that SQL gives them."""
         return tables.to_frame(cast("Run", self))
 
     def participants_frame(
@@ -49,18 +49,29 @@ class RunMethods:
         with self._choice(features, None) as choice:
             return geo_frame(regions(choice))
 
+    def local_quotients_frame(self) -> "geopandas.GeoDataFrame":
+        """Return the rows of `local_quotient` with their places."""
+        from colomine_db.layers.of_runs import local_quotients
+
+        _require("geopandas")
+        with self._choice(None, None) as choice:
+            return geo_frame(local_quotients(choice))
+
     def plot(
         self, features: Iterable[str] | None = None, sample: str | None = None, ax: Any = None
     ) -> "matplotlib.figure.Figure":
         """Map the best pattern, or the one with these features, in one sample.
 
         For `significant`, PI against distance stands beside it, unless the map goes on your `ax`.
+        `quotient` gives a matrix, `local_quotient` a map of its values, and `cross_k` its curve.
         """
         _require("geopandas", "matplotlib")
-        from colomine_db.notebook.plots import plot
+        from colomine_db.notebook import plots, statistic_plots
 
         with self._choice(features, None) as choice:
-            return plot(choice, sample, ax)
+            if choice.run.analysis in tables.RESULTS:
+                return statistic_plots.plot(choice, sample, ax)
+            return plots.plot(choice, sample, ax)
 
     @contextmanager
     def _choice(self, features: Iterable[str] | None, top: int | None) -> Iterator["Choice"]:

@@ -18,10 +18,10 @@ from colomine_db.notebook.methods import geo_frame
 from colomine_db.notebook.tables import clipped
 from colomine_db.signatures import MAP_LAYERS, SIGNIFICANT
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "os^Dv"
-_GREY, _REGION = "#c8c8c8", "#7b52ab"
-_LONGEST_LABEL, _LONGEST_TITLE = 30, 60
+GREY, _REGION = "#c8c8c8", "#7b52ab"
+LONGEST_LABEL, _LONGEST_TITLE = 30, 60
 
 
 class _Points(NamedTuple):
@@ -42,7 +42,7 @@ def plot(choice: Choice, sample: str | None, ax: Any) -> Figure:
     points = _points_if_any(choice, pattern, bool(has_curve) or pattern.level == "local")
     points, sample = _in_one_sample(points, sample or pattern.sample)
     has_map = bool(points) or pattern.level == "local"
-    axes = [ax] if ax else _new_axes(has_map + bool(has_curve))
+    axes = [ax] if ax else new_axes(has_map + bool(has_curve))
     if has_map:
         _draw_map(axes[0], choice, points)
         axes[0].set_title(_title(pattern, choice.run.unit, sample), parse_math=False, loc="left")
@@ -62,7 +62,7 @@ def _pattern(choice: Choice, sample: str | None) -> Pattern:
     )
 
 
-def _new_axes(count: int) -> list[Any]:
+def new_axes(count: int) -> list[Any]:
     figure, axes = pyplot.subplots(
         1, count, figsize=(2 + 5 * count, 6), layout="constrained", squeeze=False
     )
@@ -102,12 +102,17 @@ def _in_one_sample(points: list[_Points], sample: str | None) -> tuple[list[_Poi
     counts = Counter[str | None]()
     for each in points:
         counts[each.sample] += int(each.takes_part.sum())
-    if sample is None:
-        [(sample, _)] = counts.most_common(1)
-    elif sample not in counts:
-        names = listing([name for name in counts if name]) or "none"
-        raise InputError(f"the run has no sample {sample!r}", hint=f"Its samples: {names}.")
+    sample = choose_sample(counts, sample)
     return [each for each in points if each.sample == sample], sample
+
+
+def choose_sample(counts: Counter[str | None], wanted: str | None) -> str | None:
+    if wanted is None:
+        return counts.most_common(1)[0][0]
+    if wanted not in counts:
+        names = listing([name for name in counts if name]) or "none"
+        raise InputError(f"the run has no sample {wanted!r}", hint=f"Its samples: {names}.")
+    return wanted
 
 
 def _draw_map(ax: Any, choice: Choice, points: list[_Points]) -> None:
@@ -120,20 +125,27 @@ def _draw_map(ax: Any, choice: Choice, points: list[_Points]) -> None:
     if len(outlines.shapes):
         geo_frame(outlines).plot(ax=ax, facecolor=f"{_REGION}22", edgecolor=_REGION, aspect=None)
         keys.append((Patch(facecolor=f"{_REGION}22", edgecolor=_REGION), "regions"))
+    set_map_axes(ax, is_in_degrees)
+    drawn, total = sum(len(each.xy) for each in points), sum(each.total for each in points)
+    add_legend(ax, keys, f"{drawn:,} of {total:,} instances are drawn" if drawn < total else None)
+
+
+def set_map_axes(ax: Any, is_in_degrees: bool) -> None:
     latitude = min(abs(np.mean(ax.get_ylim())), 89) if is_in_degrees else 0
     ax.set_aspect(1 / math.cos(math.radians(latitude)), adjustable="datalim")
     ax.set_xlabel("longitude" if is_in_degrees else "x")
     ax.set_ylabel("latitude" if is_in_degrees else "y")
     ax.ticklabel_format(useOffset=False, style="plain")
     ax.locator_params(nbins=5)
-    drawn, total = sum(len(each.xy) for each in points), sum(each.total for each in points)
-    _legend(ax, keys, f"{drawn:,} of {total:,} instances are drawn" if drawn < total else None)
+
+
+def crosses_antimeridian(longitudes: Any) -> bool:
+    return bool(np.ptp(longitudes) > 180 > np.ptp(longitudes % 360))
 
 
 def _short_way_round(points: list[_Points]) -> list[_Points]:
     """Across the antimeridian, longitudes run past 180 degrees, as those of regions do."""
-    longitudes = np.concatenate([each.xy[:, 0] for each in points])
-    if not np.ptp(longitudes) > 180 > np.ptp(longitudes % 360):
+    if not crosses_antimeridian(np.concatenate([each.xy[:, 0] for each in points])):
         return points
     return [p._replace(xy=np.column_stack([p.xy[:, 0] % 360, p.xy[:, 1]])) for p in points]
 
@@ -147,19 +159,19 @@ def _draw_points(ax: Any, points: list[_Points], features: list[str]) -> list[tu
         "markeredgewidth": 0,
         "rasterized": len(others) > 10_000,
     }
-    ax.plot(*others.T, marker="o", markersize=min(size * 0.6, 3), color=_GREY, zorder=0, **plain)
+    ax.plot(*others.T, marker="o", markersize=min(size * 0.6, 3), color=GREY, zorder=0, **plain)
     keys = []
     for nth, feature in enumerate(features):
         look: dict[str, Any] = plain | {
             "marker": _MARKERS[nth % len(_MARKERS)],
-            "color": _COLOURS[nth % len(_COLOURS)],
+            "color": COLOURS[nth % len(COLOURS)],
         }
         xy = members.get(feature, np.empty((0, 2)))
         # Participants stand close together, so each feature leaves a rim of those beneath it.
         shrunk = size * (1.4 - 1.3 * nth / len(features))
         ax.plot(*xy.T, markersize=shrunk, **look)
-        keys.append((Line2D([], [], **look), clipped(feature, _LONGEST_LABEL)))
-    return [*keys, (Line2D([], [], marker=".", color=_GREY, **plain), "other instances")]
+        keys.append((Line2D([], [], **look), clipped(feature, LONGEST_LABEL)))
+    return [*keys, (Line2D([], [], marker=".", color=GREY, **plain), "other instances")]
 
 
 def _draw_curve(ax: Any, choice: Choice, pattern: Pattern) -> None:
@@ -169,15 +181,15 @@ def _draw_curve(ax: Any, choice: Choice, pattern: Pattern) -> None:
     band = ax.fill_between(distance, low, high, color="#e2e2e2")
     ax.vlines(distance, low, high, color="#e2e2e2", zorder=1)  # a band of one distance has no width
     [chance] = ax.plot(distance, expected, color="#666666", linestyle="--", marker="_")
-    [observed] = ax.plot(distance, pi, color=_COLOURS[0], marker="o", markersize=4)
-    [best] = ax.plot(pattern.distance, pattern.pi, "o", color=_COLOURS[1], markersize=9)
+    [observed] = ax.plot(distance, pi, color=COLOURS[0], marker="o", markersize=4)
+    [best] = ax.plot(pattern.distance, pattern.pi, "o", color=COLOURS[1], markersize=9)
     ax.set(xlabel=f"distance ({choice.run.unit}s)", ylabel="participation index", ylim=(0, None))
     ax.set_title(f"{pattern.direction}, p = {pattern.p_value:.2g}", loc="left")
     names = "observed", "the pattern's distance", "expected by chance", "envelope of chance"
-    _legend(ax, list(zip((observed, best, chance, band), names, strict=True)), None)
+    add_legend(ax, list(zip((observed, best, chance, band), names, strict=True)), None)
 
 
-def _legend(ax: Any, keys: list[tuple[Any, str]], title: str | None) -> None:
+def add_legend(ax: Any, keys: list[tuple[Any, str]], title: str | None) -> None:
     below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.1), "frameon": False}
     legend = ax.legend(
         *zip(*keys, strict=True), title=title, ncols=2 if len(keys) == 4 else 3, **below
@@ -191,5 +203,5 @@ def _title(pattern: Pattern, unit: str | None, sample: str | None) -> str:
     if pattern.distance:
         facts.append(f"at {pattern.distance:.4g} {unit}s")
     if sample:
-        facts.append(f"sample {clipped(sample, _LONGEST_LABEL)}")
+        facts.append(f"sample {clipped(sample, LONGEST_LABEL)}")
     return f"{clipped(pattern.features, _LONGEST_TITLE)}\n{', '.join(facts)}"

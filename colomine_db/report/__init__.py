@@ -7,10 +7,10 @@ from typing import Any
 from colomine_db.calls.caller import Caller
 from colomine_db.files.writing import check_target, writing
 from colomine_db.options import RUN_ID
-from colomine_db.report import facts, maps, page, sections
+from colomine_db.report import facts, maps, page, sections, value_map
 from colomine_db.report.stored import read_run
 from colomine_db.report.tiles import tiles_of
-from colomine_db.signatures import REPORT
+from colomine_db.signatures import LOCAL_QUOTIENT, REPORT, SIGNATURES
 
 
 def check_report(path: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
@@ -28,11 +28,11 @@ def write_report(caller: Caller, run_id: int, path: str | os.PathLike[str], **op
         run = read_run(transaction, RUN_ID.check(run_id))
         findings = sections.describe(transaction, run)
     tiles = tiles_of(checked["base_map"])
-    content = {
-        "run": facts.describe(run),
-        "findings": findings,
-        "map": maps.describe(caller, run, findings.entries, checked, tiles),
-    }
+    content = {"run": facts.describe(run), "findings": findings, "map": None}
+    if run.analysis == LOCAL_QUOTIENT.name:
+        content["map"] = value_map.describe(caller, run, checked["max_points"], tiles)
+    elif not SIGNATURES[run.analysis].table:
+        content["map"] = maps.describe(caller, run, findings.entries, checked, tiles)
     with writing(path, checked["replace"]) as partial:
         partial.write_bytes(page.render(content, tiles).encode())
     return Path(path).expanduser()

@@ -25,6 +25,7 @@ class Entry:
     distance: float | None = None  # if the pattern has its own
     sample: str | None = None  # if it holds in one
     charts: list[Chart] = field(default_factory=list)
+    name: str | None = None  # in place of the features
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Table:
     note: str
     columns: list[Column]
     entries: list[Entry]
+    subject: str = "Features"  # the title of the entries' names
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """How a run was made: its source, what it left out, its options, and the SQL that repeats it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC
 from typing import Any
 
@@ -12,7 +12,8 @@ from colomine_db.report.stored import Run
 from colomine_db.report.wording import counted
 from colomine_db.signatures import SIGNATURES
 
-_FROM_GRAPH = ("neighborhood", "distance", "k")
+_FROM_GRAPH = ("neighborhood", "distance", "k", "time_window", "max_snap")
+_LONGEST_SHOWN_LITERAL = 5000
 _DIGEST = re.compile(r"@[0-9a-f]{12}$")  # ends the name of a file's dataset
 
 
@@ -38,15 +39,16 @@ def describe(run: Run) -> dict[str, Any]:
         "size": size,
         "facts": facts,
         "options": options,
-        "sql": repeating_sql(run),
+        "sql": (whole := repeating_sql(run, _literal)),
+        "shortSql": short if (short := repeating_sql(run, _short_literal)) != whole else None,
     }
 
 
-def repeating_sql(run: Run) -> str:
+def repeating_sql(run: Run, literal: Callable[[Any], str]) -> str:
     """Return the call, without the options that are at their defaults or follow from a graph."""
     implied = _FROM_GRAPH if run.options.get("graph") is not None else ()
-    arguments = [_literal(run.source)] + [
-        f"{option.name} => {_literal(value)}"
+    arguments = [literal(run.source)] + [
+        f"{option.name} => {literal(value)}"
         for option in SIGNATURES[run.analysis].options
         if (value := run.options.get(option.name)) is not None
         and (value != option.default or option.name == "seed")
@@ -60,6 +62,12 @@ def _literal(value: Any) -> str:
     if isinstance(value, list):
         return f"ARRAY[{', '.join(map(_literal, value))}]"
     return sql.quote(value).strip()
+
+
+def _short_literal(value: Any) -> str:
+    """A file of shapes is spelled out in the options, and a page would choke on showing it."""
+    text = _literal(value)
+    return text if len(text) <= _LONGEST_SHOWN_LITERAL else f"<{len(text):,} characters>"
 
 
 def _shown(value: Any) -> str:

@@ -44,18 +44,18 @@ def describe(
     named = run.options.get("features")
     layers = [row for row in rows if row.pattern_id is None and (not named or row.feature in named)]
     with caller.begin() as transaction:
-        to_degrees = _to_degrees(transaction, layers[0].srid)
+        to_degrees = transformer_to_degrees(transaction, layers[0].srid, tiles)
         regions = transaction.rows(
             _REGIONS.format(postgis=transaction.postgis_schema()),
             {"id": run.run_id, "patterns": list(mask_of)},
         )
-        if tiles and to_degrees is None:
-            transaction.notice("the report has no base map, because the source has no SRID")
     planes = _planes(layers, to_degrees, for_tiles=tiles is not None)
     return {
         "samples": [{"name": name, **plane.describe()} for name, plane in planes.items()],
         "layers": [_layer(row, planes[row.sample]) for row in layers],
-        "masks": {row.pattern_id: _text(row.packed) for row in rows if row.pattern_id is not None},
+        "masks": {
+            row.pattern_id: as_text(row.packed) for row in rows if row.pattern_id is not None
+        },
         "maskOf": mask_of,
         "regions": _outlines(regions, planes),
         "tiles": tiles,
@@ -73,8 +73,12 @@ def _choose_masks(entries: list[Entry], most: int) -> dict[int, int]:
     return mask_of
 
 
-def _to_degrees(transaction: Transaction, srid: int) -> pyproj.Transformer | None:
+def transformer_to_degrees(
+    transaction: Transaction, srid: int, tiles: Tiles | None
+) -> pyproj.Transformer | None:
     if srid == 0:
+        if tiles:
+            transaction.notice("the report has no base map, because the source has no SRID")
         return None
     table = f"{transaction.postgis_schema()}.spatial_ref_sys"
     query = f"SELECT coalesce(nullif(srtext, ''), proj4text) FROM {table} WHERE srid = %(srid)s"
@@ -90,8 +94,12 @@ def _planes(
         parts[row.sample].append(_points(row))
     return {
         sample: plane_of(np.concatenate(parts[sample]), to_degrees, for_tiles)
-        for sample in sorted(parts, key=lambda name: (len(name or ""), name or ""))
+        for sample in sorted(parts, key=sample_order)
     }
+
+
+def sample_order(name: str | None) -> tuple[int, str]:
+    return len(name or ""), name or ""
 
 
 def _points(row: Any) -> Points:
@@ -100,7 +108,7 @@ def _points(row: Any) -> Points:
 
 def _layer(row: Any, plane: Plane) -> dict[str, Any]:
     xy = plane.project(_points(row)).astype("<f4").tobytes()
-    return {"feature": row.feature, "sample": row.sample, "total": row.total, "xy": _text(xy)}
+    return {"feature": row.feature, "sample": row.sample, "total": row.total, "xy": as_text(xy)}
 
 
 def _outlines(regions: list[Any], planes: dict[str | None, Plane]) -> dict[int, list[str]]:
@@ -109,9 +117,9 @@ def _outlines(regions: list[Any], planes: dict[str | None, Plane]) -> dict[int, 
     for region in regions:
         for ring in shapely.get_rings(shapely.get_parts(shapely.from_wkb(region.wkb))):
             xy = planes[region.sample].project(shapely.get_coordinates(ring))
-            rings[region.pattern_id].append(_text(xy.astype("<f4").tobytes()))
+            rings[region.pattern_id].append(as_text(xy.astype("<f4").tobytes()))
     return rings
 
 
-def _text(packed: bytes) -> str:
+def as_text(packed: bytes) -> str:
     return b64encode(packed).decode()

@@ -14,16 +14,27 @@ class Pair(NamedTuple):
     features: list[str]
     value: float
     text: str
+    is_starred: bool = False
 
 
 def pair_matrix(
-    run: Run, pairs: Iterable[Pair], note: str, missing: str, signed: bool = False
+    run: Run,
+    pairs: Iterable[Pair],
+    note: str,
+    missing: str,
+    signed: bool = False,
+    ratios: bool = False,
 ) -> list[Chart]:
-    """`pairs` come best first, and the first of a kind counts. `missing` explains a blank."""
+    """`pairs` come best first, and the first of a kind counts. `missing` explains a blank.
+
+    `ratios` are of ordered pairs, and are coloured by how far they are from 1.
+    """
     best: dict[tuple[str, ...], Pair] = {}
     for pair in pairs:
         best.setdefault(tuple(pair.features), pair)
-    if not best or len(run.totals) < 3:  # of two features, the table has said it all
+    if not best or len(run.totals) < (
+        2 if ratios else 3
+    ):  # of two features, the table has said it all
         return []
     paired = list(dict.fromkeys(name for both in best for name in both))
     labels = sorted(run.totals if len(run.totals) <= _FEW_FEATURES else paired[:_MOST_FEATURES])
@@ -31,7 +42,7 @@ def pair_matrix(
         note += f" These are the {len(labels)} of {len(run.totals):,} features in the best pairs."
     position = {label: index for index, label in enumerate(labels)}
     cells = [
-        [position[one], position[other], pair.value, pair.text]
+        [position[one], position[other], pair.value, pair.text, pair.is_starred]
         for (one, other), pair in best.items()
         if one in position and other in position
     ]
@@ -44,5 +55,6 @@ def pair_matrix(
             "cells": cells,
             "missing": missing,
             "signed": signed,
+            "ratios": ratios,
         }
     ]

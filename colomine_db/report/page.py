@@ -12,7 +12,16 @@ from plotly.offline import get_plotlyjs
 
 from colomine_db.report.tiles import Tiles
 
-_SCRIPTS = ("common.js", "table.js", "charts.js", "layers.js", "tiles.js", "map.js", "main.js")
+_SCRIPTS = (
+    "common.js",
+    "table.js",
+    "charts.js",
+    "layers.js",
+    "tiles.js",
+    "map.js",
+    "values.js",
+    "main.js",
+)
 
 
 def render(content: dict[str, Any], tiles: Tiles | None) -> str:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from colomine_db.options import ALPHA
 from colomine_db.report.stored import MOST_LISTED, Run
 
+LEVEL = ALPHA.default  # for the quotients, which have no alpha of their own
 INDEX = "The participation index (PI): the least share, among a pattern's features, that takes part"
 CHANCE = {
     "reconstruction": "independent features that each cluster as they do here",
@@ -48,14 +50,25 @@ def length(run: Run, distance: float, digits: int = 12) -> str:
 
 def nearness(run: Run, distance: float | None = None) -> str:
     """Complete "A has B ...". `distance` is a pattern's own."""
-    if distance is not None:
-        return f"within {length(run, distance, digits=3)}"
-    kind = run.options["neighborhood"]
-    if kind == "distance":
-        return f"within {length(run, run.options['distance'])}"
+    kind, window = run.options["neighborhood"], run.options.get("time_window")
+    if distance is not None or kind in ("distance", "network"):
+        far = length(run, run.options["distance"]) if distance is None else length(run, distance, 3)
+        return f"within {far}{way(run)}" + (f" and {window}" if window else "")
+    when = f" within {window}" if window else ""
     if kind == "knn":
-        return f"as a neighbour (each among the other's {run.options['k']} nearest)"
-    return f"as {'an' if kind == 'adaptive' else 'a'} {_NEIGHBOURS[kind]}"
+        return f"as a neighbour (each among the other's {run.options['k']} nearest){when}"
+    return f"as {'an' if kind == 'adaptive' else 'a'} {_NEIGHBOURS[kind]}{when}"
+
+
+def way(run: Run) -> str:
+    return " along the network" if run.options["neighborhood"] == "network" else ""
+
+
+def departure(quotient: float, p_value: float) -> str:
+    """Say how a colocation quotient compares with chance."""
+    if p_value > LEVEL:
+        return "which chance can explain"
+    return f"significantly {'more' if quotient > 1 else 'less'} than by chance"
 
 
 def shares(

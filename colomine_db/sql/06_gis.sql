@@ -79,6 +79,12 @@ BEGIN
                        colomine.drawable(geom, true)::@extschema:postgis@.geometry(Point, {srid}) AS geom
                 FROM colomine.instance JOIN colomine.dataset USING (dataset_id)
                 WHERE @extschema:postgis@.ST_SRID(geom) {comparison} 0 $query$),
+            ('gis_local_quotients', 'The instances of runs of local_quotient', $query$
+                SELECT run_id || ':' || id AS key, run_id, id AS instance_id, sample,
+                       quotient, raw_p_value, p_value,
+                       colomine.drawable(geom, true)::@extschema:postgis@.geometry(Point, {srid}) AS geom
+                FROM colomine.instance_quotient
+                WHERE @extschema:postgis@.ST_SRID(geom) {comparison} 0 $query$),
             ('gis_edges', 'The pairs of neighbours in materialized graphs', $query$
                 SELECT pair.graph_id || ':' || a || ':' || b AS key, pair.graph_id, a, b, one.sample,
                        one.feature AS feature_a, other.feature AS feature_b,

@@ -1,8 +1,12 @@
 // A function for each kind of chart. `choose` takes a test, and shows the first entry to pass it.
 
-const CHARTS = { curve: drawCurve, spans: drawSpans, matrix: drawMatrix };
+const CHARTS = { curve: drawCurve, envelope: drawEnvelope, spans: drawSpans, matrix: drawMatrix };
 const SEQUENTIAL = [[0, "#cfe6f5"], [0.5, "#4f9fd1"], [1, "#08376b"]];
 const DIVERGING = [[0, "#a84300"], [0.499, "#fbdcb9"], [0.501, "#cfe6f5"], [1, "#08519c"]];
+// Quotients are coloured by their logarithm, from an eighth to eight times.
+const RATIO_COLOURS = [[0, "#a84300"], [0.35, "#f6c08a"], [0.5, "#f3f0ea"], [0.65, "#9ccbe9"], [1, "#08519c"]];
+const RATIO_BAR = { thickness: 10, outlinewidth: 0, tickvals: [-3, -2, -1, 0, 1, 2, 3], ticktext: ["≤ ⅛", "¼", "½", "1", "2", "4", "≥ 8"] };
+const shade = (ratio) => Math.max(-3, Math.min(3, Math.log2(ratio)));
 const LEGEND_ABOVE = { showlegend: true, legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" } };
 
 /** All sections are placed first, since each takes its width from the others. */
@@ -49,6 +53,26 @@ function drawCurve(target, { x, observed, expected, low, high, span, xTitle, yTi
   });
 }
 
+function drawEnvelope(target, { x, observed, expected, low, high, outside, xTitle, yTitle, bandTitle }) {
+  target.style.height = "440px";
+  const line = (name, y, style) => ({ name, x, y, mode: x.length > 1 ? "lines" : "markers", yhoverformat: ".3~g", ...style });
+  const edge = { line: { width: 0, color: "#aab2bd" }, hoverinfo: "skip" };
+  const axis = (text) => ({ title: { text: plain(text) }, gridcolor: GRID, zeroline: false, automargin: true });
+  const traces = [
+    line("", low, { ...edge, showlegend: false }),
+    line(bandTitle, high, { ...edge, fill: "tonexty", fillcolor: "rgba(110,120,135,.25)" }),
+    line("chance", expected, { line: { color: "#586574", dash: "dash", width: 1.5 } }),
+    line("observed", observed, { line: { color: COLOURS[0] } }),
+    line("outside it", observed.map((value, n) => (outside[n] ? value : null)), {
+      mode: "markers",
+      marker: { size: 6, color: COLOURS[4] },
+      hoverinfo: "skip",
+      showlegend: outside.includes(true),
+    }),
+  ];
+  return plot(target, traces, { ...LEGEND_ABOVE, hovermode: "x unified", xaxis: { ...axis(xTitle), hoverformat: ".3~g" }, yaxis: axis(yTitle) });
+}
+
 async function drawSpans(target, { bars, xTitle }, choose) {
   target.style.height = `${110 + 20 * bars.length}px`;
   const colours = { attraction: COLOURS[0], segregation: COLOURS[4] };
@@ -85,38 +109,46 @@ function labelAxis(labels, most) {
   };
 }
 
-async function drawMatrix(target, { labels, cells, missing, signed }, choose) {
+async function drawMatrix(target, { labels, cells, missing, signed, ratios }, choose) {
   target.style.maxWidth = `${260 + 50 * labels.length}px`;
   target.style.height = `${Math.min(110 + 36 * labels.length, 660, target.clientWidth + 80)}px`;
   const square = (fill) => labels.map((_, row) => labels.map((_, column) => fill(row, column)));
-  const caption = (row, column, text) => `${plain(labels[row])} + ${plain(labels[column])}<br>${plain(text)}`;
-  const values = square(() => null);
-  const text = square((row, column) => (row === column ? plain(labels[row]) : caption(row, column, missing)));
-  for (const [one, other, value, own] of cells) {
-    values[one][other] = values[other][one] = value;
-    text[one][other] = text[other][one] = caption(one, other, own);
+  const caption = (row, column, text) => `${plain(labels[row])} ${ratios ? "→" : "+"} ${plain(labels[column])}<br>${plain(text)}`;
+  const [values, figures] = [square(() => null), square(() => "")];
+  const text = square((row, column) => (row === column && !ratios ? plain(labels[row]) : caption(row, column, missing)));
+  for (const [one, other, value, own, isStarred] of cells) {
+    for (const [row, column] of ratios ? [[one, other]] : [[one, other], [other, one]]) {
+      values[row][column] = ratios ? shade(value) : value;
+      figures[row][column] = value.toFixed(value < 10 ? 2 : 0) + (isStarred ? "*" : "");
+      text[row][column] = caption(one, other, own);
+    }
   }
-  const most = signed ? Math.max(...cells.map((cell) => Math.abs(cell[2]))) : 1;
+  const most = ratios ? 3 : signed ? Math.max(...cells.map((cell) => Math.abs(cell[2]))) : 1;
   const tiles = { type: "heatmap", xgap: 1, ygap: 1 };
   const grey = [[0, "#eceef1"], [1, "#eceef1"]];
   const traces = [
-    { ...tiles, z: square((row, column) => (row === column ? null : 0)), colorscale: grey, showscale: false, hoverinfo: "skip" },
+    { ...tiles, z: square((row, column) => (row === column && !ratios ? null : 0)), colorscale: grey, showscale: false, hoverinfo: "skip" },
     {
       ...tiles,
       z: values,
-      text,
+      text: figures,
+      hovertext: text,
       hoverinfo: "text",
-      texttemplate: target.clientWidth > 200 + 36 * labels.length ? "%{z:.2f}" : "",
+      texttemplate: target.clientWidth > 200 + 36 * labels.length ? "%{text}" : "",
       textfont: { size: 11 },
-      zmin: signed ? -most : 0,
+      zmin: signed || ratios ? -most : 0,
       zmax: most,
-      colorscale: signed ? DIVERGING : SEQUENTIAL,
-      colorbar: { thickness: 10, outlinewidth: 0 },
+      colorscale: ratios ? RATIO_COLOURS : signed ? DIVERGING : SEQUENTIAL,
+      colorbar: ratios ? RATIO_BAR : { thickness: 10, outlinewidth: 0 },
     },
   ];
   const axis = () => labelAxis(labels, Math.min(24, labelWidth(target.parentElement) - 4));
   await plot(target, traces, { xaxis: { ...axis(), tickangle: -50 }, yaxis: { ...axis(), autorange: "reversed" } });
   target.on("plotly_click", ({ points: [{ x, y }] }) =>
-    choose(({ features }) => x !== y && features.length === 2 && [x, y].every((n) => features.includes(labels[n]))),
+    choose(({ features }) =>
+      ratios
+        ? features[0] === labels[y] && features[1] === labels[x]
+        : x !== y && features.length === 2 && [x, y].every((n) => features.includes(labels[n])),
+    ),
   );
 }

@@ -7,8 +7,12 @@ async function readContent() {
 
 function showFacts(run, { headline, summary }) {
   document.title = `${headline} · ${run.title}`;
-  const texts = { title: `Colomine ${run.title}`, size: run.size, sql: run.sql, headline, summary };
+  const texts = { title: `Colomine ${run.title}`, size: run.size, sql: run.shortSql ?? run.sql, headline, summary };
   for (const [id, text] of Object.entries(texts)) byId(id).textContent = text;
+  if (run.shortSql) {
+    byId("sql-file").href = URL.createObjectURL(new Blob([run.sql], { type: "text/plain" }));
+    byId("sql-note").hidden = false;
+  }
   for (const id of ["facts", "options"]) {
     for (const [name, value] of Object.entries(run[id])) byId(id).append(element("dt", {}, name), element("dd", {}, value));
   }
@@ -21,9 +25,10 @@ async function main() {
   const tables = findings.tables.filter((table) => table.entries.length).map((table) => new EntryTable(table, reveal));
   byId("tables").append(...tables.map((table) => table.section));
   if (!tables.length) byId("tables").parentElement.className = "";
-  const patternMap = map.absent ? null : new PatternMap(map);
+  const patternMap = !map || map.absent ? null : new (map.level ? ValueMap : PatternMap)(map);
+  if (!map) byId("chosen").append(byId("charts"));
   byId("map").hidden = !patternMap;
-  byId("map-note").textContent = map.absent ?? "";
+  byId("map-note").textContent = map?.absent ?? "";
 
   async function show(entry) {
     document.body.ariaBusy = "true";

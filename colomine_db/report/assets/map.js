@@ -13,6 +13,8 @@ const MAP_CONFIG = {
 
 const pointsIn = (parts) => parts.reduce((sum, part) => sum + part.x.length, 0);
 
+const legendItem = (colour, glyph, text) => element("li", {}, element("span", { style: `color: ${colour}` }, glyph), text);
+
 class PatternMap {
   constructor(map) {
     this.map = map;
@@ -46,13 +48,18 @@ class PatternMap {
     });
     const others = joined(all.filter((layer) => !features.includes(layer.feature)));
     const rings = this.entry?.sample === sample.name ? (this.map.regions[this.entry.pattern_id] ?? []) : [];
-    const isNew = sample !== this.sample;
-    if (isNew) this.frame(sample, joined(all));
-    await plot(this.target, this.traces(shown, others), this.layout(rings), MAP_CONFIG);
-    if (isNew) this.target.on("plotly_relayout", (change) => "images" in change || this.drawTiles());
-    await this.drawTiles();
+    await this.render(sample, all, () => this.traces(shown, others), rings);
     this.drawLegend(shown, others, rings);
     byId("map-note").textContent = this.notes(all, shown, others, packed).filter(Boolean).join(" ");
+  }
+
+  /** `traces` is a function, as they depend on the frame. */
+  async render(sample, layers, traces, rings) {
+    const isNew = sample !== this.sample;
+    if (isNew) this.frame(sample, joined(layers));
+    await plot(this.target, traces(), this.layout(rings), MAP_CONFIG);
+    if (isNew) this.target.on("plotly_relayout", (change) => "images" in change || this.drawTiles());
+    await this.drawTiles();
   }
 
   /** Keep the axes while the sample stays, so that patterns can be compared in one view. */
@@ -124,20 +131,18 @@ class PatternMap {
   }
 
   drawLegend(shown, others, rings) {
-    const item = (colour, glyph, text) => element("li", {}, element("span", { style: `color: ${colour}` }, glyph), text);
     const tally = (layer) => {
       const whole = layer.x.length < layer.total ? `${count(layer.x.length)} drawn` : count(layer.total);
       return layer.outside ? `${count(layer.inside.x.length)} of ${whole}` : whole;
     };
-    const items = shown.map((layer) => item(layer.colour, layer.symbol[1], `${layer.feature}: ${tally(layer)}`));
-    if (others.x.length) items.push(item(BACKDROP, "●", "other features"));
-    if (rings.length) items.push(item("#1c2530", "▢", "regions"));
+    const items = shown.map((layer) => legendItem(layer.colour, layer.symbol[1], `${layer.feature}: ${tally(layer)}`));
+    if (others.x.length) items.push(legendItem(BACKDROP, "●", "other features"));
+    if (rings.length) items.push(legendItem("#1c2530", "▢", "regions"));
     byId("legend").replaceChildren(...items);
   }
 
   notes(all, shown, others, isMarked) {
     const total = all.reduce((sum, layer) => sum + layer.total, 0);
-    const { onEarth, centre: [longitude, latitude] } = this.sample;
     const unmarked = this.entry?.pattern_id
       ? "This pattern's participants and regions are not mapped: raise --max-maps to include it."
       : "All instances of these features are drawn alike.";
@@ -148,6 +153,13 @@ class PatternMap {
         `The map shows a random sample of ${count(pointsIn(all))} of ${count(total)} points, thinning the commonest features. The table counts all.`,
       !HAS_WEBGL && Math.max(pointsIn(shown), 2 * others.x.length) > MOST_WITHOUT_WEBGL &&
         "This browser has no WebGL, so it draws only a sample of a few thousand points.",
+      ...this.frameNotes(),
+    ];
+  }
+
+  frameNotes() {
+    const { onEarth, centre: [longitude, latitude] } = this.sample;
+    return [
       this.extents.some((axis) => axis.hasStrays) && "Zoom out for some stray points.",
       onEarth
         ? `Axes: metres east and north of latitude ${latitude.toFixed(4)}, longitude ${longitude.toFixed(4)}.`

@@ -8,12 +8,12 @@ const FORMATS = {
   number: (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 }),
 };
 
-const nameOf = (entry) => entry.features.join(" + ");
+const nameOf = (entry) => entry.name ?? entry.features.join(" + ");
 
 class EntryTable {
   constructor(table, onChoose) {
     Object.assign(this, { table, onChoose, order: null, shown: ROWS_AT_ONCE, chosen: null });
-    const columns = [{ title: "Features", help: "", format: "text" }, ...table.columns];
+    const columns = [{ title: table.subject, help: "", format: "text" }, ...table.columns];
     this.headers = columns.map((column, position) => this.header(column, position));
     this.grid = element("table");
     this.status = element("p", { className: "note" });
@@ -49,14 +49,15 @@ class EntryTable {
   matches() {
     const words = this.search.value.toLowerCase().split(/\s+/);
     const found = this.table.entries.filter((entry) => {
-      const texts = [...entry.features, ...entry.cells.filter((cell) => typeof cell === "string")];
+      const texts = [nameOf(entry), ...entry.cells.filter((cell) => typeof cell === "string")];
       const text = texts.join(" + ").toLowerCase();
       return words.every((word) => text.includes(word));
     });
     if (!this.order) return found;
     const { position, sign } = this.order;
-    const key = (entry) => (position ? (entry.cells[position - 1] ?? 0) : nameOf(entry));
-    return found.sort((a, b) => sign * ((key(a) > key(b)) - (key(a) < key(b))));
+    const key = (entry) => entry.cells[position - 1] ?? 0;
+    const byName = new Intl.Collator("en", { numeric: true }).compare;
+    return found.sort((a, b) => sign * (position ? (key(a) > key(b)) - (key(a) < key(b)) : byName(nameOf(a), nameOf(b))));
   }
 
   draw(shown = this.shown) {

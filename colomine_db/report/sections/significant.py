@@ -52,12 +52,19 @@ def describe(transaction: Transaction, run: Run) -> Findings:
 
 def _summary(run: Run, tested: int) -> str:
     options, untested = run.options, run.statistics.get("untested")
+    rules = ["Distances follow the network."] * bool(wording.way(run))
+    if options["time_window"]:
+        rules.append(f"Neighbours are at most {options['time_window']} apart.")
     return (
-        f"The run compared {counted(tested, 'set')} of features with "
-        f"{counted(options['simulations'], 'simulation')} of chance, which here means "
-        f"{wording.CHANCE[options['null_model']]}. A pattern needs p ≤ {options['alpha']:g}, "
-        f"{_CORRECTIONS[options['correction']]}."
-    ) + (f" {counted(untested, 'weaker candidate')} went untested." if untested else "")
+        "".join(f"{rule} " for rule in rules)
+        + (
+            f"The run compared {counted(tested, 'set')} of features with "
+            f"{counted(options['simulations'], 'simulation')} of chance, which here means "
+            f"{wording.CHANCE[options['null_model']]}. A pattern needs p ≤ {options['alpha']:g}, "
+            f"{_CORRECTIONS[options['correction']]}."
+        )
+        + (f" {counted(untested, 'weaker candidate')} went untested." if untested else "")
+    )
 
 
 def _found(run: Run, patterns: list[Any], curves: dict[tuple[str, ...], Chart]) -> Table:
@@ -126,7 +133,7 @@ def _curve(run: Run, row: Any, curves: dict[tuple[str, ...], Chart]) -> Chart:
         "title": "Participation against distance",
         "note": "The band holds 95% of the simulations at each distance alone. "
         "Leaving it somewhere is not yet significance.",
-        "xTitle": f"distance ({wording.unit(run)})",
+        "xTitle": f"distance{wording.way(run)} ({wording.unit(run)})",
         "yTitle": "participation index",
         **curves.get(tuple(row.features), {"x": []}),
     }
@@ -148,7 +155,7 @@ def _lifetimes(run: Run, patterns: list[Any]) -> list[Chart]:
     if run.patterns > len(bars):
         note += f" These are the {len(bars)} longest lived."
     chart = {"kind": "spans", "title": "Lifetimes", "note": note, "bars": bars}
-    return [chart | {"xTitle": f"distance ({wording.unit(run)})"}] if bars else []
+    return [chart | {"xTitle": f"distance{wording.way(run)} ({wording.unit(run)})"}] if bars else []
 
 
 def _matrix(run: Run, pairs: list[Any]) -> list[Chart]:
