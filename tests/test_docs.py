@@ -1,5 +1,6 @@
 """The manual's examples run, print what it shows, and it names every option."""
 
+import doctest
 import os
 import re
 import subprocess
@@ -49,6 +50,17 @@ def test_examples_run_and_print_what_the_page_shows(page, fresh_dsn, tmp_path):
         assert result.returncode == 0, result.stderr
         for _, _, shown in blocks:
             assert words(shown) in words(result.stdout)
+
+
+def test_the_examples_on_real_data_print_what_the_page_shows(real_data, dsn, monkeypatch):
+    monkeypatch.chdir(real_data)
+    monkeypatch.setenv("COLOMINE_DSN", dsn)
+    page = PROJECT / "docs" / "time-and-networks.md"
+    session = "".join(code for kind, code, _ in BLOCK.findall(page.read_text()) if kind == "pycon")
+    parsed = doctest.DocTestParser().get_doctest(session, {}, page.name, None, 0)
+    failed, attempted = doctest.DocTestRunner(verbose=False).run(parsed)
+    assert attempted > 0
+    assert failed == 0
 
 
 @pytest.mark.parametrize("signature", SIGNATURES.values(), ids=SIGNATURES)

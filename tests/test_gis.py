@@ -76,6 +76,7 @@ def rows_of(path):
 def test_views_declare_one_type_and_one_srid(sql):
     query = "SELECT f_table_name, type, srid FROM geometry_columns WHERE f_table_name ~ '^gis_'"
     kinds = {"regions": "MULTIPOLYGON", "instances": "POINT", "edges": "LINESTRING"}
+    kinds["local_quotients"] = "POINT"
     assert set(sql.execute(query)) == {
         (f"gis_{name}{suffix}", kind, srid)
         for name, kind in kinds.items()

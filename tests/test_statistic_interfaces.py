@@ -31,6 +31,7 @@ def events(tmp_path):
     return path
 
 
+@pytest.mark.filterwarnings("ignore:Glyph")
 @pytest.mark.parametrize("analysis", CALLS)
 def test_a_run_has_its_rows_saved_or_not(db, analysis, tmp_path):  # noqa: F811
     pair, options, name, count = CALLS[analysis]
