@@ -48,7 +48,11 @@ def mine_by_client(client: Colomine, source: str, options: Options) -> Answer:
 
 
 def flags_of(options: Options) -> list[str]:
-    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    """The features a and b are arguments, and the other options flags."""
+    return [
+        str(value) if name in ("a", "b") else f"--{name.replace('_', '-')}={value}"
+        for name, value in options.items()
+    ]
 
 
 def mine_by_command(dsn: str, source: str, options: Options) -> Answer:
