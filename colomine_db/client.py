@@ -49,7 +49,8 @@ class Colomine:
     `database` is a libpq connection string, or an engine or a connection on psycopg 3. On a
     connection, each call is a savepoint in your transaction. Without it, the client uses
     `COLOMINE_DSN`, or else the embedded server. Notices go to `on_notice`, or else to the logger
-    `colomine_db`. An exception in either callback cancels the call.
+    `colomine_db`. An exception in either callback cancels the call. `cluster` is the address of a
+    Dask scheduler, whose workers then do the work of `mine`, `significant` and `multilevel`.
 
     A source is a dataset's name, a SELECT, a file or a pandas frame. For the last two, the
     keywords `feature`, `x`, `y`, `sample`, `time` and `id` name columns, and `crs` is an EPSG code.
@@ -61,10 +62,11 @@ class Colomine:
         self,
         database: Database = None,
         *,
+        cluster: str | None = None,
         on_notice: Callable[[str], None] | None = None,
         on_progress: Callable[[Progress], None] | None = None,
     ):
-        self._caller = Caller(database, Listener(on_notice, on_progress))
+        self._caller = Caller(database, Listener(on_notice, on_progress), cluster)
         self._stored = StoredRuns(self._caller)
 
     def __enter__(self) -> Self:

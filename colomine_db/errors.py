@@ -30,6 +30,12 @@ class LimitError(ColomineError):
     sqlstate = "54000"
 
 
+class MemoryLimitError(LimitError):
+    """Something would not fit in memory. `purpose` says what."""
+
+    purpose = "rows"
+
+
 def listing(items: Sequence[object], most: int = 20) -> str:
     """Join items for a message, saying how many were cut."""
     shown = ", ".join(map(str, items[:most]))

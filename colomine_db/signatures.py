@@ -317,6 +317,8 @@ REPORT = Signature(
     ),
 )
 
+SPREAD = (MINE, SIGNIFICANT, MULTILEVEL)  # those that a cluster takes on
+
 SIGNATURES = {
     signature.name: signature
     for signature in (

@@ -10,9 +10,9 @@ from colomine_db.analyses.features import feature_codes
 from colomine_db.analyses.neighbor_options import check_distance
 from colomine_db.analyses.results import stored_chunks
 from colomine_db.analyses.writing import require_savable
+from colomine_db.database.census import report_skipped
 from colomine_db.database.connection import Connection
 from colomine_db.database.runs import RunRecord
-from colomine_db.database.source import report_skipped
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.statistics.cross_k import default_reach, k_curves

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from colomine_db.database.census import Census
 from colomine_db.database.connection import Connection
-from colomine_db.database.source import Source
 from colomine_db.engine.kernel import Array
 from colomine_db.errors import InputError, listing
 from colomine_db.options import DEFAULT_MIN_INSTANCES
@@ -13,7 +13,7 @@ from colomine_db.options import DEFAULT_MIN_INSTANCES
 TOO_FEW_FEATURES = "there is no pattern, because fewer than two features are analysed"
 
 
-def feature_codes(source: Source, names: list[str]) -> Array:
+def feature_codes(source: Census, names: list[str]) -> Array:
     code_of = {name: code for code, name in enumerate(source.feature.names)}
     if unknown := [repr(name) for name in names if name not in code_of]:
         raise InputError(
@@ -25,13 +25,13 @@ def feature_codes(source: Source, names: list[str]) -> Array:
 
 
 def choose_features(
-    connection: Connection, source: Source, options: dict[str, Any]
+    connection: Connection, source: Census, options: dict[str, Any]
 ) -> tuple[Array, dict[str, int]]:
     """Return the codes to analyse, and the rows of each feature that is left out as too rare."""
-    names, totals, picked = source.feature.names, source.instances.totals(), options["features"]
+    names, totals, picked = source.feature.names, source.totals(), options["features"]
     codes = feature_codes(source, picked) if picked else np.arange(len(names))
     if options["min_instances"] is None:
-        one_percent = -(-len(source.instances) // 100)
+        one_percent = -(-int(totals.sum()) // 100)
         options["min_instances"] = 1 if picked else min(DEFAULT_MIN_INSTANCES, one_percent)
     is_rare = totals[codes] < options["min_instances"]
     left_out = {names[code]: int(totals[code]) for code in codes[is_rare]}

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from colomine_db.database.settings import Settings
 from colomine_db.database.supervision import Supervised, signals_blocked
 from colomine_db.errors import LimitError
+
+if TYPE_CHECKING:
+    from colomine_db.engine.runtime import Cluster
 
 
 def run(
@@ -16,12 +19,13 @@ def run(
     options: dict[str, Any],
     settings: Settings,
     reserve: Callable[[int], None] = lambda size: None,
+    cluster: "Cluster | None" = None,
 ) -> list[str]:
     """Return a function's result as chunks of JSON. `reserve` hears of the memory it needs."""
     with signals_blocked():  # importing NumPy may start threads
         from colomine_db.engine.runtime import Runtime
     runtime = Runtime(settings.threads, settings.max_memory)
-    runtime.notify, runtime.reserve = connection.notice, reserve
+    runtime.notify, runtime.reserve, runtime.cluster = connection.notice, reserve, cluster
 
     def work() -> list[str]:
         reserve(1)  # so that a run waits for its turn before it reads

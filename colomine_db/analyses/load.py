@@ -6,9 +6,10 @@ from uuid import uuid4
 
 from colomine_db.analyses.writing import require_writable
 from colomine_db.database import queries
+from colomine_db.database.census import report_skipped
 from colomine_db.database.connection import Connection, StatementError
 from colomine_db.database.rows import bad_ids, id_expression, store_packs, too_many_rows
-from colomine_db.database.source import read_source, report_skipped
+from colomine_db.database.source import read_source
 from colomine_db.database.times import time_expression
 from colomine_db.engine.runtime import Runtime
 

@@ -9,9 +9,10 @@ from colomine_db.analyses.features import feature_codes
 from colomine_db.analyses.results import nullable, stored_chunks
 from colomine_db.analyses.writing import require_savable
 from colomine_db.database import queries
+from colomine_db.database.census import report_skipped
 from colomine_db.database.connection import Connection
 from colomine_db.database.runs import RunRecord
-from colomine_db.database.source import read_source, report_skipped
+from colomine_db.database.source import read_source
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.sites import sites_of
 from colomine_db.engine.statistics.local_quotient import local_quotients

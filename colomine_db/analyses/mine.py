@@ -3,24 +3,28 @@
 from collections.abc import Iterator
 from typing import Any
 
-from colomine_db.analyses.features import TOO_FEW_FEATURES, choose_features
+from colomine_db.analyses.features import choose_features
+from colomine_db.analyses.mined import Mined, mining_query, nothing_mined
 from colomine_db.analyses.neighbor_options import settle_neighborhood
-from colomine_db.analyses.neighborhoods import (
-    Neighborhood,
-    read_neighborhood,
-    rebuilder_of,
-    site_map,
-)
+from colomine_db.analyses.neighborhoods import read_neighborhood, rebuilder_of, site_map
+from colomine_db.analyses.tiled import can_tile, mine_in_tiles
 from colomine_db.analyses.writing import require_savable
 from colomine_db.database.connection import Connection
 from colomine_db.database.runs import PatternRows, RunRecord
-from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining import miner
-from colomine_db.engine.mining.findings import Pattern
 from colomine_db.engine.mining.growing import mine_connected, mine_rebuilt
 from colomine_db.engine.mining.growth import Growth
 from colomine_db.engine.runtime import Runtime
+from colomine_db.errors import MemoryLimitError
 from colomine_db.options import DEFAULT_MIN_PI
+
+_SHRUNK_BY_TILES = (
+    "rows",
+    "neighbour pairs",
+    "witnesses",
+    "participants of pairs",
+    "participants of subsets",
+)
 
 
 def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Iterator[str]:
@@ -28,41 +32,59 @@ def run(connection: Connection, options: dict[str, Any], runtime: Runtime) -> It
     settle_neighborhood(connection, options, runtime)
     if options["min_pi"] is None:
         options["min_pi"] = 0.0 if options["top"] else DEFAULT_MIN_PI
+    mine = _mine_on_cluster if runtime.cluster else _mine_here
+    record, patterns, statistics = mine(connection, options, runtime)
+    with record.storing(connection, statistics, runtime) as run_id:
+        runtime.begin("storing the patterns", total=statistics["patterns"])
+        rows = PatternRows(record.source, record.features)
+        yield from rows.write(connection, run_id, patterns, runtime)
+
+
+def _mine_on_cluster(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Mined:
+    if can_tile(options) and (mined := mine_in_tiles(connection, options, runtime)):
+        return mined
+    if options["neighborhood"] != "natural":  # whose candidates are spread instead
+        connection.notice(
+            "mining in the client, and not on the cluster",
+            "Only cliques of points within a distance, without a time window, are cut into tiles.",
+        )
+    return _mine_at_once(connection, options, runtime)
+
+
+def _mine_here(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Mined:
+    try:
+        return _mine_at_once(connection, options, runtime)
+    except MemoryLimitError as error:
+        if error.purpose not in _SHRUNK_BY_TILES or not can_tile(options):
+            raise
+        refusal = error.with_traceback(None)  # whose frames would keep the arrays alive
+    runtime.release_all()
+    if mined := mine_in_tiles(connection, options, runtime):
+        return mined
+    raise refusal
+
+
+def _mine_at_once(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Mined:
     with runtime.timed("read"):
         neighborhood = read_neighborhood(connection, options, runtime)
         source = neighborhood.source
-        features, left_out = choose_features(connection, source, options)
-    patterns, statistics = _find_patterns(connection, neighborhood, features, runtime)
-    record = RunRecord("mine", options, source, features, left_out)
-    with record.storing(connection, statistics | neighborhood.facts, runtime) as run_id:
-        runtime.begin("storing the patterns", total=statistics["patterns"])
-        yield from PatternRows(source, features).write(connection, run_id, patterns, runtime)
-
-
-def _find_patterns(
-    connection: Connection, neighborhood: Neighborhood, features: Array, runtime: Runtime
-) -> tuple[Iterator[Pattern], dict[str, int]]:
-    options = neighborhood.options
-    if len(features) < 2:
-        connection.notice(TOO_FEW_FEATURES)
-        return iter(()), {"patterns": 0}
-    source = neighborhood.source
-    names = ("min_pi", "algorithm", "max_size", "keep", "top", "max_patterns")
-    query = miner.Query(
-        **{name: options[name] for name in names},
-        samples=len(source.sample.names) if options["save"] and source.has_samples else 0,
-    )
-    max_size = min(options["max_size"] or len(features), len(features))
+        record = RunRecord("mine", options, source, *choose_features(connection, source, options))
+    if len(features := record.features) < 2:
+        return nothing_mined(connection, record)
+    query, max_size = mining_query(record), min(options["max_size"] or len(features), len(features))
     growth = Growth(max_size, options["max_candidates"], options["exhaustive"])
     if neighborhood.is_rebuilt:
         with runtime.timed("mine"):
             sites, rebuilder = site_map(source, runtime), rebuilder_of(options)
-            return mine_rebuilt(
+            found = mine_rebuilt(
                 source.instances, sites, features, rebuilder, query, growth, runtime
             )
+        return Mined(record, *found)
     with runtime.timed("neighbors"):
         graph, _ = neighborhood.graph(connection, features, runtime)
     with runtime.timed("mine"):
         if options["shape"] == "connected":
-            return mine_connected(graph, query, growth, runtime)
-        return miner.mine(graph, query, runtime)
+            patterns, statistics = mine_connected(graph, query, growth, runtime)
+        else:
+            patterns, statistics = miner.mine(graph, query, runtime)
+    return Mined(record, patterns, statistics | neighborhood.facts)

@@ -15,10 +15,11 @@ from colomine_db.analyses.neighborhoods import (
 )
 from colomine_db.analyses.results import as_chunks
 from colomine_db.analyses.writing import require_savable
+from colomine_db.database.census import report_skipped
 from colomine_db.database.connection import Connection
 from colomine_db.database.regions import LevelRows
 from colomine_db.database.runs import RunRecord
-from colomine_db.database.source import Source, report_skipped
+from colomine_db.database.source import Source
 from colomine_db.engine.mining.growth import Growth
 from colomine_db.engine.planar.sitemap import map_sites
 from colomine_db.engine.regions.chance import check_against_chance

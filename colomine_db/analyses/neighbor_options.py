@@ -4,8 +4,8 @@ from typing import Any
 
 from colomine_db.analyses.profile import suggest_distances
 from colomine_db.analyses.stored_options import graph_options
+from colomine_db.database.census import Census
 from colomine_db.database.connection import Connection
-from colomine_db.database.source import Source
 from colomine_db.database.times import microseconds, spelled
 from colomine_db.engine import metric
 from colomine_db.engine.neighbors.delaunay import LINKERS
@@ -65,7 +65,7 @@ def settle_time_and_network(connection: Connection, options: dict[str, Any]) -> 
         raise InputError("network is missing", hint="Give a SELECT of geom, with the lines.")
 
 
-def settle_max_snap(options: dict[str, Any], source: Source) -> float:
+def settle_max_snap(options: dict[str, Any], source: Census) -> float:
     if options["max_snap"] is None:
         least = LEAST_DEFAULT_SNAP_METRES if source.frame.unit == "metre" else 0.0
         options["max_snap"] = max(least, options["distance"])
@@ -93,7 +93,7 @@ def _adopt_graph(connection: Connection, options: dict[str, Any]) -> None:
         options[name] = stored[name]
 
 
-def check_distance(source: Source, distance: float | None) -> None:
+def check_distance(source: Census, distance: float | None) -> None:
     """Rows all on one spot have no extent to compare with, so any distance will do."""
     if distance is None or source.diagonal == 0 or distance <= source.diagonal * metric.TIE_FACTOR:
         return

@@ -7,11 +7,12 @@ import numpy as np
 
 from colomine_db.analyses.neighbor_options import ANCHOR_DISTANCE, check_distance, settle_max_snap
 from colomine_db.database import queries
+from colomine_db.database.census import report_skipped
 from colomine_db.database.connection import Connection
 from colomine_db.database.edges import ENDS, read_edges
 from colomine_db.database.graphs import read_graph
 from colomine_db.database.network import network_digest, on_network
-from colomine_db.database.source import Source, read_source, report_skipped
+from colomine_db.database.source import Source, read_source
 from colomine_db.database.spatial_join import pairs_within
 from colomine_db.database.times import microseconds
 from colomine_db.engine.kernel import Array

@@ -9,10 +9,10 @@ import numpy as np
 from colomine_db.analyses import linked, null_models
 from colomine_db.analyses.features import choose_features
 from colomine_db.analyses.writing import require_savable
+from colomine_db.database.census import report_skipped
 from colomine_db.database.connection import Connection
 from colomine_db.database.runs import PatternRows, RunRecord
 from colomine_db.database.significance import as_pattern, store_evidence
-from colomine_db.database.source import report_skipped
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.levels import Finding, Level, run_test
 from colomine_db.engine.significance.plan import Plan

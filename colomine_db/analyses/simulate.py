@@ -8,10 +8,10 @@ import numpy as np
 from colomine_db.analyses import null_models
 from colomine_db.analyses.features import choose_features
 from colomine_db.analyses.results import instance_chunks
+from colomine_db.database.census import report_skipped
 from colomine_db.database.connection import Connection
 from colomine_db.database.frames import WGS84, restore
 from colomine_db.database.geometries import encode_points
-from colomine_db.database.source import report_skipped
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.nulls import Permutation
 

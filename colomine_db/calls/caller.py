@@ -21,7 +21,7 @@ from colomine_db.database.queries import NO_SUCH_SOURCE, is_select
 from colomine_db.errors import InputError
 from colomine_db.files.formats import is_file, looks_like_file
 from colomine_db.files.layout import Layout
-from colomine_db.signatures import LOAD, MATERIALIZE, SIGNATURES, Signature
+from colomine_db.signatures import LOAD, MATERIALIZE, SIGNATURES, SPREAD, Signature
 
 if TYPE_CHECKING:
     from colomine_db.files.points import Points
@@ -40,7 +40,7 @@ class Result(NamedTuple):
 class Caller:
     """Connects on first use, so that a wrong option or file is refused before a server starts."""
 
-    def __init__(self, database: Database, listener: Listener):
+    def __init__(self, database: Database, listener: Listener, cluster: str | None = None):
         if not isinstance(database, str | None) and not _uses_psycopg(database):
             raise InputError(
                 "the database must be a connection string, or an engine or connection on psycopg 3",
@@ -48,6 +48,7 @@ class Caller:
             )
         self._database = database
         self._listener = listener
+        self._cluster = cluster
         self.is_closed = False
 
     @cached_property
@@ -102,7 +103,8 @@ class Caller:
                 )
                 source = _store_once(transaction, points) if stored else _copy(transaction, points)
             checked["source"] = options.SOURCE.check(source)
-            rows = _call(transaction, signature, checked)
+            cluster = self._cluster if signature in SPREAD else None
+            rows = _call(transaction, signature, checked, cluster)
             last_run = "SELECT current_setting('colomine.last_run_id')::bigint"
             run_id = transaction.value(last_run) if checked.get("save") else None
         return Result(rows, checked, run_id)
@@ -157,11 +159,16 @@ def _mentioning_files(points: "Points | None") -> Iterator[None]:
         raise
 
 
-def _call(transaction: Transaction, signature: Signature, checked: Mapping[str, Any]) -> list[Any]:
-    if signature.name in SIGNATURES and not transaction.has_engine:
+def _call(
+    transaction: Transaction,
+    signature: Signature,
+    checked: Mapping[str, Any],
+    cluster: str | None = None,
+) -> list[Any]:
+    if cluster is not None or (signature.name in SIGNATURES and not transaction.has_engine):
         from colomine_db.calls.local import call_locally
 
-        return call_locally(transaction, signature, checked)
+        return call_locally(transaction, signature, checked, cluster)
     arguments = ", ".join(
         f"{option.name} => %({option.name})s::{option.sql_type}"
         for option in signature.options

@@ -40,7 +40,8 @@ def store_directly(transaction: Transaction, points: Points, name: str, replace:
 def _report_skipped(transaction: Transaction, points: Points, columns: Columns) -> None:
     x, y = (points.table[axis].to_numpy() for axis in "xy")
     missing = is_null(columns["feature"]), is_null(columns["geom"]) | np.isnan(x) & np.isnan(y)
-    _, skipped = skipping.usable_rows(len(x), skipping.flaws(*missing, x, y, points.srid != 0))
+    usable, skipped = skipping.count_flaws(len(x), skipping.flaws(*missing, x, y, points.srid != 0))
+    skipping.require_usable(bool(usable.any()), skipped)
     if skipped:
         transaction.notice(f"skipping {skipping.describe_skipped(skipped)}")
 

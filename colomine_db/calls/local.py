@@ -1,8 +1,8 @@
-"""Runs an analysis in this process, for a server without PL/Python. It stores the same rows."""
+"""Runs an analysis in this process, for a cluster or a server without PL/Python."""
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import psycopg
@@ -11,6 +11,7 @@ from psycopg.rows import dict_row
 
 from colomine_db.analyses import hosting
 from colomine_db.calls.transaction import Progress, Transaction
+from colomine_db.cluster import DaskCluster
 from colomine_db.database.connection import Row
 from colomine_db.database.settings import read_settings
 from colomine_db.database.supervision import Supervised, sql_type
@@ -24,7 +25,7 @@ _PARAMETER = re.compile(r"\$(\d+)")
 
 class ClientConnection(Supervised):
     def __init__(self, transaction: Transaction, compilations: event.RecordingListener):
-        super().__init__(psycopg.Error)
+        super().__init__(psycopg.Error, set())
         self._transaction = transaction
         self._compilations = compilations
         self._has_warned = False
@@ -61,19 +62,22 @@ class ClientConnection(Supervised):
         if self._compilations.buffer and not self._has_warned:
             self._has_warned = True
             self._transaction.listener.notice(
-                "compiling the engine on this machine, as the server has none\n"
+                "compiling the engine on this machine, which runs the analysis\n"
                 "That takes about a minute, once for each analysis and version."
             )
 
 
 def call_locally(
-    transaction: Transaction, signature: Signature, checked: Mapping[str, Any]
+    transaction: Transaction, signature: Signature, checked: Mapping[str, Any], cluster: str | None
 ) -> list[Any]:
     """Return the rows that the SQL function would."""
-    with event.install_recorder("numba:compile") as compilations:
+    with (
+        event.install_recorder("numba:compile") as compilations,
+        nullcontext() if cluster is None else closing(DaskCluster(cluster)) as workers,
+    ):
         connection = ClientConnection(transaction, compilations)
         settings = read_settings(connection, on_server=False)
-        chunks = hosting.run(connection, signature.name, dict(checked), settings)
+        chunks = hosting.run(connection, signature.name, dict(checked), settings, cluster=workers)
     if not signature.columns:
         return [(int(chunks[0]),)]
     row_type = f"colomine.{signature.name}_row"

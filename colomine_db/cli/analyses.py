@@ -19,6 +19,7 @@ from colomine_db.signatures import (
     SIGNATURES,
     SIGNIFICANT,
     SIMULATE,
+    SPREAD,
     Signature,
 )
 
@@ -61,6 +62,7 @@ def _analysis(
             *report.REPORT_FLAGS,
             flags.FORMAT,
             flags.DSN,
+            *([flags.CLUSTER] if signature in SPREAD else []),
         ],
         help=f"{signature.summary}\n\n{flags.SOURCE_HELP}{explained}",
     )
@@ -68,7 +70,7 @@ def _analysis(
         from colomine_db.cli.session import connect
 
         request = report.take_request(given)
-        with connect(dsn) as caller:
+        with connect(dsn, given.pop("cluster", None)) as caller:
             result = caller.analyse(signature, source, given)
             try:
                 if request and result.run_id is not None:

@@ -18,6 +18,9 @@ DSN = click.Option(
     ["--dsn"],
     help="A libpq connection string. Default: COLOMINE_DSN, else the embedded server.",
 )
+CLUSTER = click.Option(
+    ["--cluster"], metavar="ADDRESS", help="Do the work on the workers of this Dask scheduler."
+)
 FORMAT = click.Option(
     ["--format", "output_format"],
     type=click.Choice(FORMATS),

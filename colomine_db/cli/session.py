@@ -55,8 +55,8 @@ class _Display:
 
 
 @contextmanager
-def connect(dsn: str | None) -> Iterator[Caller]:
+def connect(dsn: str | None, cluster: str | None = None) -> Iterator[Caller]:
     with closing(_Display()) as display:
         listener = Listener(display.notice, display.progress if sys.stderr.isatty() else None)
-        with closing(Caller(dsn, listener)) as caller:
+        with closing(Caller(dsn, listener, cluster)) as caller:
             yield caller

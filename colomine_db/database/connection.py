@@ -2,8 +2,8 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count, islice
 from typing import Any, TypeVar
@@ -56,12 +56,18 @@ class Connection(ABC):
         rows = self.rows(statement, *parameters)
         return next(iter(rows[0].values())) if rows else None
 
-    def stream(self, statement: str, *parameters: object, size: int) -> Iterator[list[Row]]:
-        """Yield rows in batches, so that the caller can refuse before it holds them all."""
+    def stream(
+        self, statement: str, *parameters: object, size: int
+    ) -> Generator[list[Row], None, None]:
+        """Yield rows in batches, so that the caller can refuse before it holds them all.
+
+        A caller that may stop early closes the generator, on its own thread.
+        """
         cursor = f"colomine_{next(_cursor_numbers)}"
         self.rows(f"DECLARE {cursor} NO SCROLL CURSOR FOR {statement}", *parameters)
-        while batch := self.rows(f"FETCH {size} FROM {cursor}"):
-            yield batch
+        with suppress(GeneratorExit):
+            while batch := self.rows(f"FETCH {size} FROM {cursor}"):
+                yield batch
         self.rows(f"CLOSE {cursor}")
 
     def insert(self, table: str, row: Mapping[str, object]) -> int:

@@ -28,4 +28,14 @@ def fingerprint(columns: list[Array]) -> str:
                 mixed *= np.uint64(factor)
             mixed ^= mixed >> np.uint64(31)
         total += int(mixed.sum())
+    return _spelled(count, total)
+
+
+def combined(fingerprints: Iterable[str]) -> str:
+    """Return the fingerprint of all the rows behind some others."""
+    parts = [[int(number, 16) for number in each.split("-")] for each in fingerprints]
+    return _spelled(*map(sum, zip(*parts, strict=True)))
+
+
+def _spelled(count: int, total: int) -> str:
     return f"{count:x}-{total % 2**64:016x}"

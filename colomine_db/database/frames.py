@@ -29,7 +29,7 @@ class Frame:
 
 def measure(connection: Connection, xy: Array, srid: Array) -> tuple[Frame, Array]:
     """Return how distances are measured, and the points as the engine takes them."""
-    srids = [int(srid[0])] if srid.min() == srid.max() else np.unique(srid).tolist()
+    srids = distinct_srids(srid)
     if srids == [0]:
         return Frame("coordinate unit", 1.0), xy
     if 0 in srids:
@@ -38,17 +38,27 @@ def measure(connection: Connection, xy: Array, srid: Array) -> tuple[Frame, Arra
             detail=f"The source has the SRIDs {listing(srids)}.",
             hint=_SRID_HINT,
         )
-    degrees = np.empty_like(xy)
+    scale = _declared_scale(_definition(connection, srids[0])) if len(srids) == 1 else None
+    is_planar = scale and _is_true_to_scale(connection, xy, srids[0], scale)
+    frame = Frame("metre", scale if is_planar else None)
+    return frame, place(connection, frame, xy, srid)
+
+
+def place(connection: Connection, frame: Frame, xy: Array, srid: Array) -> Array:
+    """Return the engine's points for coordinates of the source that `frame` was made for."""
+    if frame.scale:
+        return xy * frame.scale
+    degrees, srids = np.empty_like(xy), distinct_srids(srid)
     for code in srids:
-        definition = _definition(connection, code)
-        scale = _declared_scale(definition)
-        if len(srids) == 1 and scale and _is_true_to_scale(connection, xy, code, scale):
-            return Frame("metre", scale), xy * scale
         rows = slice(None) if len(srids) == 1 else srid == code
-        if "+proj=longlat" in definition:
+        if is_in_degrees(connection, code):
             check_degrees(xy[rows], code)
         degrees[rows] = _to_degrees(connection, xy[rows], code)
-    return Frame("metre", None), geodesy.geocentric(degrees)
+    return geodesy.geocentric(degrees)
+
+
+def distinct_srids(srid: Array) -> list[int]:
+    return [int(srid[0])] if srid.min() == srid.max() else np.unique(srid).tolist()
 
 
 def is_in_degrees(connection: Connection, srid: int) -> bool:
@@ -85,8 +95,8 @@ def _declared_scale(definition: str) -> float | None:
 
 def _is_true_to_scale(connection: Connection, xy: Array, srid: int, scale: float) -> bool:
     """Measure short steps in four directions, on the data's outline and across its inside."""
-    outline = _outline(xy)
-    probes = np.unique(((outline[:, None] + outline[None, :]) / 2).reshape(-1, 2), axis=0)
+    rim = outline(xy)
+    probes = np.unique(((rim[:, None] + rim[None, :]) / 2).reshape(-1, 2), axis=0)
     angles = np.arange(4) * np.pi / 4
     steps = np.column_stack([np.cos(angles), np.sin(angles)]) * 10 / scale
     segments = np.stack([probes[:, None] + 0 * steps, probes[:, None] + steps], axis=2)
@@ -99,7 +109,7 @@ def _is_true_to_scale(connection: Connection, xy: Array, srid: int, scale: float
     return bool(np.all(np.abs(10 - lengths) < _GREATEST_SCALE_ERROR * lengths))
 
 
-def _outline(xy: Array) -> Array:
+def outline(xy: Array) -> Array:
     """Return the outermost points in eight directions, whatever the order of the rows."""
     x, y = xy.T
     outermost = []

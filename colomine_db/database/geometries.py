@@ -120,7 +120,8 @@ def encode_points(xy: Array, srid: Array) -> Iterator[bytes]:
 def _measure_shapes(connection: Connection, geometries: Geometries, runtime: Runtime) -> None:
     shapes, done = np.flatnonzero(geometries.is_shape), 0
     statement = _MEASURE_SHAPES.format(postgis=connection.postgis, farthest=FARTHEST)
-    runtime.begin("reading lines and polygons", total=len(shapes))
+    if len(shapes):
+        runtime.begin("reading lines and polygons", total=len(shapes))
     for rows, batch in geometries.batches(shapes):
         measured = np.array(
             [list(row.values()) for row in connection.rows(statement, batch)], float

@@ -16,18 +16,15 @@ class ServerConnection(Supervised):
     """`said` holds the notices of the call so far, so that a second attempt repeats none."""
 
     def __init__(self, plpy: Any, said: set[str]):
-        super().__init__(plpy.SPIError)
+        super().__init__(plpy.SPIError, said)
         self._plpy = plpy
-        self._said, self._said_before = said, set(said)
 
     def _execute(self, statement: str, parameters: tuple[object, ...]) -> list[Row]:
         plan = self._plpy.prepare(statement, list(map(sql_type, parameters)))
         return list(self._plpy.execute(plan, parameters))
 
     def _notify(self, message: str, hint: str | None) -> None:
-        if message not in self._said_before:
-            self._said.add(message)
-            self._plpy.notice(message, **({"hint": hint} if hint else {}))
+        self._plpy.notice(message, **({"hint": hint} if hint else {}))
 
     def _report(self, progress: "Progress", interval: float) -> None:
         """A program that draws a bar asks often, and gets the numbers too."""

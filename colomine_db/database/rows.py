@@ -1,7 +1,8 @@
 """Reads a source once, as packed geometries, into arrays with one entry per row."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +14,13 @@ from colomine_db.database.skipping import MOST_ROWS, check_row_count
 from colomine_db.database.times import NO_TIME, time_expression
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
-from colomine_db.errors import InputError
+from colomine_db.errors import InputError, LimitError
 
 # From the server's aggregates to the engine's nodes, at the peak.
 _BYTES_PER_ROW = 250
 _BYTES_PER_GROUP = 600
-_GROUPS_PER_FETCH = 256
+_GROUPS_PER_FETCH, _STREAMED_GROUPS_PER_FETCH = 256, 2
+_MOST_STREAMED_ROWS = 2**17
 _SHORTEST_EWKB = 9
 _REMEDY = "Select fewer rows"
 
@@ -33,12 +35,20 @@ _GROUPS = """
     FROM (
         SELECT feature::text COLLATE "C" AS feature, {sample}::text COLLATE "C" AS sample,
                {postgis}.ST_AsEWKB(geom::{postgis}.geometry, 'NDR') AS ewkb, {id} AS id,
-               {time} AS time
+               {time} AS time, {block} AS block
         FROM {subquery} LIMIT {limit}
     ) AS packed
     -- An xid can be hashed but not sorted, which keeps the planner from sorting every row.
-    GROUP BY 1, 2, 3, 4, '0'::xid"""
+    GROUP BY 1, 2, 3, 4, block, '0'::xid"""
 _PACKS = "FROM colomine.instance_pack WHERE dataset_id = $1"
+_SLICES = f"""
+    SELECT feature, sample, length, shape, least({{rows}}, count - first) AS count,
+           substr(ewkb, (first * length + 1)::int, {{rows}} * least(length, {LONGEST_POINT}))
+               AS ewkb,
+           substr(ids, (first * 8 + 1)::int, {{rows}} * 8) AS ids
+    FROM colomine.instance_pack, generate_series(0, count - 1, {{rows}}) AS first
+    WHERE dataset_id = $1"""
+_SCAN = f"SELECT * FROM {read_only(_COLUMNS)}"
 # Their owner can edit them, and arrays are sized by what they say.
 _WEIGH_PACKS = f"""
     SELECT sum(count)::float8 AS count, coalesce(sum(octet_length(shape)), 0) AS shape_bytes,
@@ -58,6 +68,12 @@ class Labels:
 
     names: list[str]
     codes: Array
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Labels":
+        names = sorted(set(listed := list(texts)))
+        code_of = {name: code for code, name in enumerate(names)}
+        return cls(names, np.array([code_of[text] for text in listed], np.int32))
 
     def at(self, rows: Array) -> "Labels":
         """Return the labels of some rows, without the names that none of them has."""
@@ -81,62 +97,107 @@ class Rows:
 
 def read_rows(connection: Connection, query: Query, numbered: bool, runtime: Runtime) -> Rows:
     """Rows without an id of their own get their position in the source, if `numbered`."""
-    has_ids = numbered or "id" in query.types
-    by_length: dict[int, list[Row]] = defaultdict(list)
+    has_ids, groups = numbered or "id" in query.types, []
+    request: tuple[str, object]
+    if packs := _weigh_packs(connection, query):
+        runtime.claim("rows", packs["count"] * _BYTES_PER_ROW + packs["shape_bytes"], _REMEDY)
+        columns = "feature, sample, length, shape, count, ewkb, ids" + ", times" * query.is_timed
+        request = f"SELECT {columns} {_PACKS} ORDER BY pack_id", query.dataset_id
+    else:
+        request = _SCAN, _packing(connection, query, has_ids, too_many_rows(runtime))
     count = size = 0
-    for batch in _groups(connection, query, has_ids, runtime):
-        for group in batch:
-            by_length[min(group["length"] or 0, LONGEST_POINT + 1)].append(group)
-            count += group["count"]
-            size += _BYTES_PER_GROUP + 3 * len(group["shape"] or b"")
-        runtime.claim("rows", size + count * _BYTES_PER_ROW, _REMEDY)
+    with closing(connection.stream(*request, size=_GROUPS_PER_FETCH)) as batches:
+        for batch in batches:
+            groups += batch
+            count += sum(group["count"] for group in batch)
+            size += sum(map(_size, batch))
+            runtime.claim("rows", size, _REMEDY)
     check_row_count(count)
+    return _rows(connection, groups, has_ids, query.is_timed, runtime)
+
+
+def stream_rows(
+    connection: Connection, query: Query, most: int, runtime: Runtime
+) -> Generator[Rows, None, None]:
+    """Yield a source in blocks, or refuse more than `most` rows. Ids are compared within each."""
+    has_ids = "id" in query.types
+    rows_per_group = max(1, min(_MOST_STREAMED_ROWS, runtime.available() // 32 // _BYTES_PER_ROW))
+    request: tuple[str, object]
+    if packs := _weigh_packs(connection, query):
+        _admit_stream(packs["count"], most)
+        request = _SLICES.format(rows=rows_per_group), query.dataset_id
+    else:
+        request = _SCAN, _packing(connection, query, has_ids, most + 1, 4 * rows_per_group)
+    groups, count, size = list[Row](), 0, 0
+    with closing(connection.stream(*request, size=_STREAMED_GROUPS_PER_FETCH)) as batches:
+        for batch in batches:
+            groups += batch
+            count += sum(group["count"] for group in batch)
+            size += sum(map(_size, batch))
+            _admit_stream(count, most)
+            if size >= 2 * rows_per_group * _BYTES_PER_ROW:
+                runtime.claim("rows being read", size, _REMEDY)
+                yield _rows(connection, groups, has_ids, False, runtime)
+                groups, size = [], 0
+    yield _rows(connection, groups, has_ids, False, runtime)
+    runtime.release("rows being read")
+
+
+def _admit_stream(count: float, most: int) -> None:
+    if count > most:
+        raise LimitError(
+            "the rows would not fit in colomine.max_memory, even for mining in tiles",
+            detail=f"There are more than {most:,}.",
+            hint=f"{_REMEDY}, use a cluster, or have an administrator raise colomine.max_memory.",
+        )
+
+
+def _size(group: Row) -> int:
+    return int(_BYTES_PER_GROUP + 3 * len(group["shape"] or b"") + group["count"] * _BYTES_PER_ROW)
+
+
+def _rows(
+    connection: Connection, groups: list[Row], has_ids: bool, is_timed: bool, runtime: Runtime
+) -> Rows:
+    by_length: dict[int, list[Row]] = defaultdict(list)
+    for group in groups:
+        by_length[min(group["length"] or 0, LONGEST_POINT + 1)].append(group)
     groups = [group for same_length in by_length.values() for group in same_length]
     return Rows(
         _labels(groups, "feature"),
         _labels(groups, "sample"),
-        _ids(groups, count) if has_ids else None,
+        _ids(groups, sum(group["count"] for group in groups)) if has_ids else None,
         decode(connection, by_length, runtime),
-        _times(groups) if query.is_timed else None,
+        _times(groups) if is_timed else None,
     )
 
 
 def store_packs(connection: Connection, query: Query, runtime: Runtime) -> None:
     """Keep a dataset's groups, to be read in place of its instances."""
     rows = f"SELECT $2, row_number() OVER (), * FROM {read_only(_COLUMNS)}"
-    packing = _packing(connection, query.timed(), True, runtime)
+    packing = _packing(connection, query.timed(), True, too_many_rows(runtime))
     connection.rows(f"INSERT INTO colomine.instance_pack {rows}", packing, query.dataset_id)
 
 
-def _groups(
-    connection: Connection, query: Query, has_ids: bool, runtime: Runtime
-) -> Iterator[list[Row]]:
-    key = query.dataset_id
-    if key is not None and _admit_packs(connection, key, query.is_timed, runtime):
-        columns = "feature, sample, length, shape, count, ewkb, ids" + ", times" * query.is_timed
-        statement = f"SELECT {columns} {_PACKS} ORDER BY pack_id"
-        return connection.stream(statement, key, size=_GROUPS_PER_FETCH)
-    packing = _packing(connection, query, has_ids, runtime)
-    statement = f"SELECT * FROM {read_only(_COLUMNS)}"
-    return connection.stream(statement, packing, size=_GROUPS_PER_FETCH)
-
-
-def _admit_packs(connection: Connection, dataset_id: int, is_timed: bool, runtime: Runtime) -> bool:
-    """Return whether the dataset has packs, after refusing any that are unsound or too large."""
-    (packs,) = connection.rows(_WEIGH_PACKS, dataset_id)
-    if packs["count"] is None or (is_timed and not packs["has_times"]):
-        return False
+def _weigh_packs(connection: Connection, query: Query) -> Row | None:
+    """Return the size of a dataset's packs, if it has any that will do. Refuse unsound ones."""
+    if query.dataset_id is None:
+        return None
+    (packs,) = connection.rows(_WEIGH_PACKS, query.dataset_id)
+    if packs["count"] is None or (query.is_timed and not packs["has_times"]):
+        return None
     if not packs["is_sound"]:
         raise InputError(
             "the dataset's rows in colomine.instance_pack have been edited",
-            hint=f"Its owner can repair it: DELETE {_PACKS.replace('$1', str(dataset_id))}",
+            hint=f"Its owner can repair it: DELETE {_PACKS.replace('$1', str(query.dataset_id))}",
         )
-    runtime.claim("rows", packs["count"] * _BYTES_PER_ROW + packs["shape_bytes"], _REMEDY)
-    return True
+    return packs
 
 
-def _packing(connection: Connection, query: Query, has_ids: bool, runtime: Runtime) -> str:
-    """Return a query that stops one row past the most that fit."""
+def _packing(
+    connection: Connection, query: Query, has_ids: bool, limit: int, block: int | None = None
+) -> str:
+    """Return the query of the groups. With `block`, each is from one run of so many rows."""
     return _GROUPS.format(
         longest=LONGEST_POINT,
         ids="string_agg(int8send(id), '')" if has_ids else "NULL::bytea",
@@ -146,7 +207,8 @@ def _packing(connection: Connection, query: Query, has_ids: bool, runtime: Runti
         sample=query.optional("sample"),
         postgis=connection.postgis,
         subquery=query.subquery,
-        limit=too_many_rows(runtime),
+        limit=limit,
+        block=f"row_number() OVER () / {block}" if block else "0",
     )
 
 
@@ -160,11 +222,8 @@ def id_expression(query: Query) -> str:
 
 
 def _labels(groups: list[Row], column: str) -> Labels:
-    texts = [group[column] or "" for group in groups]
-    names = sorted(set(texts))
-    code_of = {name: code for code, name in enumerate(names)}
-    codes = np.array([code_of[text] for text in texts], np.int32)
-    return Labels(names, np.repeat(codes, [group["count"] for group in groups]))
+    labels = Labels.of(group[column] or "" for group in groups)
+    return Labels(labels.names, np.repeat(labels.codes, [group["count"] for group in groups]))
 
 
 def _ids(groups: Iterable[Row], count: int) -> Array:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from colomine_db.database.census import Census
 from colomine_db.database.connection import ROWS_PER_CHUNK, Connection, Row, chunked, to_json
-from colomine_db.database.source import Source
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining.findings import Pattern
 from colomine_db.engine.runtime import Runtime
@@ -22,7 +22,7 @@ class RunRecord:
 
     analysis: str
     options: dict[str, Any]
-    source: Source
+    source: Census
     features: Array
     left_out: dict[str, int]
 
@@ -44,7 +44,7 @@ class RunRecord:
         connection.rows("SELECT set_config('colomine.last_run_id', $1, false)", str(run_id))
 
     def _row(self) -> Row:
-        options, source, totals = self.options, self.source, self.source.instances.totals()
+        options, source, totals = self.options, self.source, self.source.totals()
         return {
             "analysis": self.analysis,
             "source": options["source"],
@@ -52,7 +52,7 @@ class RunRecord:
             "unit": source.frame.unit,
             "seed": options.get("seed"),
             "version": __version__,
-            "rows": len(source.instances),
+            "rows": int(totals.sum()),
             "totals": {source.feature.names[code]: totals.item(code) for code in self.features},
             "skipped": source.skipped,
             "left_out": self.left_out,
@@ -64,11 +64,11 @@ class RunRecord:
 class PatternRows:
     """Spells out the engine's patterns, whose codes are positions in `features`."""
 
-    def __init__(self, source: Source, features: Array):
+    def __init__(self, source: Census, features: Array):
         self._source = source
         self._features = features
         self._names = [source.feature.names[code] for code in features]
-        self._totals = source.instances.totals()[features].tolist()
+        self._totals = source.totals()[features].tolist()
 
     def write(
         self,
@@ -122,7 +122,4 @@ class PatternRows:
 
     @cached_property
     def _sample_totals(self) -> Array:
-        instances, _ = self._source.instances.of_features(self._features)
-        shape = (instances.sample_count, instances.feature_count)
-        cells = np.ravel_multi_index((instances.sample, instances.feature), shape)
-        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+        return self._source.sample_totals(self._features)

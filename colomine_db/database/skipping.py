@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from colomine_db.errors import InputError, LimitError
+from colomine_db.errors import InputError, MemoryLimitError
 
 Mask = NDArray[np.bool_]
 
@@ -42,21 +42,23 @@ def flaws(
             yield cause, is_skipped
 
 
-def usable_rows(count: int, flawed: Iterator[tuple[str, Mask]]) -> tuple[Mask, dict[str, int]]:
-    """Return a mask of the usable rows and the others' number by cause, or refuse if none is."""
+def count_flaws(count: int, flawed: Iterator[tuple[str, Mask]]) -> tuple[Mask, dict[str, int]]:
+    """Return a mask of the usable rows, and the number of the others by cause."""
     usable, skipped = np.ones(count, np.bool_), {}
     for cause, is_skipped in flawed:
         skipped[cause] = int(np.count_nonzero(is_skipped))
         usable &= ~is_skipped
-    if not usable.any():
+    return usable, skipped
+
+
+def require_usable(has_usable: bool, skipped: Mapping[str, int]) -> None:
+    if not has_usable:
+        time = ", and under time_window a time" if "no time" in skipped else ""
         raise InputError(
             "the source has no usable row",
             detail=f"It has {describe_skipped(skipped)}." if skipped else "It has no rows.",
-            hint="A row needs a feature and a location"
-            + ", and under time_window a time" * ("no time" in skipped)
-            + ".",
+            hint=f"A row needs a feature and a location{time}.",
         )
-    return usable, skipped
 
 
 def describe_skipped(skipped: Mapping[str, int]) -> str:
@@ -67,4 +69,6 @@ def describe_skipped(skipped: Mapping[str, int]) -> str:
 
 def check_row_count(count: int) -> None:
     if count > MOST_ROWS:
-        raise LimitError(f"the source has more than {MOST_ROWS:,} rows", hint="Select fewer rows.")
+        raise MemoryLimitError(
+            f"the source has more than {MOST_ROWS:,} rows", hint="Select fewer rows."
+        )

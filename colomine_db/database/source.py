@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from colomine_db.database import frames
+from colomine_db.database.census import Census
 from colomine_db.database.connection import Connection
 from colomine_db.database.fingerprint import fingerprint, hash_each
 from colomine_db.database.geometries import Geometries
 from colomine_db.database.queries import Query
 from colomine_db.database.rows import Labels, Rows, read_rows
-from colomine_db.database.skipping import describe_skipped, flaws, usable_rows
+from colomine_db.database.skipping import count_flaws, flaws, require_usable
 from colomine_db.database.times import is_known
 from colomine_db.engine import metric
 from colomine_db.engine.instances import Instances
@@ -22,18 +23,13 @@ from colomine_db.errors import InputError
 
 
 @dataclass(frozen=True)
-class Source:
+class Source(Census):
     """Arrays have an entry per instance. `row` finds an instance in `all_rows`."""
 
     all_rows: Rows
     row: Array
     has_own_ids: bool
-    feature: Labels
-    sample: Labels
     instances: Instances
-    frame: frames.Frame
-    diagonal: float
-    skipped: dict[str, int]
     whole_fingerprint: str | None = None  # if rows were left out that the fingerprint must cover
 
     @cached_property
@@ -45,25 +41,13 @@ class Source:
     def geometries(self) -> Geometries:
         return self.all_rows.geometries
 
-    @property
-    def has_samples(self) -> bool:
-        return self.sample.names != [""]
-
     @cached_property
     def is_shape(self) -> Array:
         return self.geometries.is_shape[self.row]
 
     @cached_property
     def fingerprint(self) -> str:
-        if self.whole_fingerprint:
-            return self.whole_fingerprint
-        xy = self.geometries.xy.take(self.row, axis=0)
-        kinds = self.geometries.srid[self.row].astype(np.uint64)
-        for labels, factor in ((self.feature, 3), (self.sample, 5)):
-            kinds += (hash_each(map(str.encode, labels.names)) * np.uint64(factor))[labels.codes]
-        kinds[self.is_shape] += hash_each(self.geometries.ewkb(self.row[self.is_shape]))
-        optional = self.ids if self.has_own_ids else None, self.instances.time
-        return fingerprint([kinds, *xy.T, *(own for own in optional if own is not None)])
+        return self.whole_fingerprint or fingerprint_of(self.all_rows, self.row, self.has_own_ids)
 
     @cached_property
     def srid(self) -> int | None:
@@ -134,7 +118,8 @@ def read_source(
 ) -> Source:
     runtime.begin("reading the source")
     rows = read_rows(connection, query, numbered, runtime)
-    usable, skipped = usable_rows(len(rows.feature.codes), skipped_by_cause(rows))
+    usable, skipped = count_flaws(len(rows.feature.codes), skipped_by_cause(rows))
+    require_usable(bool(usable.any()), skipped)
     row = np.flatnonzero(usable)
     feature, sample = rows.feature, rows.sample
     if skipped:
@@ -142,12 +127,21 @@ def read_source(
     frame, points = frames.measure(connection, *_points_then_corners(rows.geometries, usable))
     instances = _instances(feature, sample, points[: len(row)], rows, row)
     has_own_ids, diagonal = "id" in query.types, metric.diagonal(points)
-    return Source(rows, row, has_own_ids, feature, sample, instances, frame, diagonal, skipped)
+    return Source(
+        feature, sample, None, frame, diagonal, skipped, rows, row, has_own_ids, instances
+    )
 
 
-def report_skipped(connection: Connection, source: Source) -> None:
-    if source.skipped:
-        connection.notice(f"skipping {describe_skipped(source.skipped)}")
+def fingerprint_of(rows: Rows, row: Array, has_own_ids: bool) -> str:
+    geometries = rows.geometries
+    kinds, is_shape = geometries.srid[row].astype(np.uint64), geometries.is_shape[row]
+    for labels, factor in ((rows.feature, 3), (rows.sample, 5)):
+        kinds += (hash_each(map(str.encode, labels.names)) * np.uint64(factor))[labels.codes[row]]
+    kinds[is_shape] += hash_each(geometries.ewkb(row[is_shape]))
+    optional = [
+        own[row] for own in (rows.ids if has_own_ids else None, rows.times) if own is not None
+    ]
+    return fingerprint([kinds, *geometries.xy.take(row, axis=0).T, *optional])
 
 
 def skipped_by_cause(rows: Rows) -> Iterator[tuple[str, Array]]:

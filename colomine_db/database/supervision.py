@@ -47,7 +47,8 @@ def sql_type(value: object) -> str:
 class Supervised(Connection):
     """A connection for one analysis. Its abstract methods run on the calling thread only."""
 
-    def __init__(self, statement_error: type[Exception]):
+    def __init__(self, statement_error: type[Exception], said: set[str]):
+        self._said = said
         self._statement_error = statement_error
         self._calling_thread = threading.current_thread()
         self._requests: SimpleQueue[Request] = SimpleQueue()
@@ -73,7 +74,10 @@ class Supervised(Connection):
         return self._ask(lambda: self._execute(statement, parameters))
 
     def notice(self, message: str, hint: str | None = None) -> None:
-        self._ask(lambda: self._notify(message, hint))
+        """Say each thing once, though a call may read its source or start a second time."""
+        if message not in self._said:
+            self._said.add(message)
+            self._ask(lambda: self._notify(message, hint))
 
     def supervise(self, work: Callable[[], Result], runtime: "Runtime", interval: float) -> Result:
         """Run `work` in a worker thread, and report its progress every `interval` seconds."""

@@ -1,16 +1,17 @@
 """What a host lends to one analysis: threads, memory, a stop flag and a place for progress."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from colomine_db.errors import LimitError
+from colomine_db.errors import MemoryLimitError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,6 +48,21 @@ def spoken_duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
+class Cluster(Protocol):
+    """Other processes, which run what `Runtime.share_out` would run on threads."""
+
+    lanes: int
+
+    def each(
+        self,
+        task: Callable[[Any, "Runtime"], Any],
+        count: int,
+        load: Callable[[int], Any],
+        collect: Callable[[int, Any], None],
+        runtime: "Runtime",
+    ) -> None: ...
+
+
 class Runtime:
     """Kernels return early once `stop` is raised, so call `check` before using their output."""
 
@@ -58,9 +74,16 @@ class Runtime:
         self.notify: Callable[[str, str | None], None] = lambda message, hint: None
         self.part = ""  # opens each stage's name, where the stages repeat
         self.reserve: Callable[[int], None] = lambda size: None  # may wait for other runs
+        self.cluster: Cluster | None = None
         self.timings: dict[str, float] = {}
+        self._held_by_others = 0
         self._claims: dict[str, int] = {}
         self._pool = ThreadPoolExecutor(max(1, threads - 1))
+
+    @property
+    def lanes(self) -> int:
+        """How many tasks of `share_out` run at once."""
+        return self.cluster.lanes if self.cluster else self.threads
 
     def close(self) -> None:
         """Stop whatever still runs, and let the threads end."""
@@ -83,23 +106,29 @@ class Runtime:
 
     def available(self, purpose: str = "") -> int:
         """Return the bytes that no other purpose has claimed."""
-        return self.max_memory - sum(self._claims.values()) + self._claims.get(purpose, 0)
+        claimed = self._held_by_others + sum(self._claims.values())
+        return self.max_memory - claimed + self._claims.get(purpose, 0)
 
     def claim(self, purpose: str, size: float, remedy: str) -> None:
         """Set aside `size` bytes, in place of the last claim for `purpose`, or refuse the run."""
         if size > self.available(purpose):
             needed = self.max_memory - self.available(purpose) + size
-            raise LimitError(
+            refusal = MemoryLimitError(
                 f"the {purpose} would not fit in colomine.max_memory",
                 detail=f"The limit is {self.max_memory / 2**20:,.1f} MB, and the run needs more "
                 f"({needed / 2**20:,.1f} MB so far).",
                 hint=f"{remedy}, or have an administrator raise colomine.max_memory.",
             )
+            refusal.purpose = purpose
+            raise refusal
         self._claims[purpose] = int(size)
         self.reserve(self.max_memory - self.available())
 
     def release(self, purpose: str) -> None:
         self._claims.pop(purpose, None)
+
+    def release_all(self) -> None:
+        self._claims.clear()
 
     def split(self, cumulative_cost: NDArray[np.int64], least_cost: int) -> list[range]:
         """Cut items into runs of about equal cost, none much cheaper than `least_cost`."""
@@ -131,21 +160,49 @@ class Runtime:
             other.result()
         self.check()
 
+    def alone(self, room: int) -> "Runtime":
+        """Return a runtime of one thread and `room` bytes, which stops with this one."""
+        share = Runtime(1, self.max_memory)
+        share.stop, share._held_by_others = self.stop, self.max_memory - room
+        return share
+
+    def share_out(
+        self,
+        task: Callable[[Item, "Runtime"], Result],
+        count: int,
+        load: Callable[[int], Item],
+        collect: Callable[[int, Result], None],
+    ) -> None:
+        """Run a task on `count` items, each on one thread or worker with a share of the memory.
+
+        `task` may be pickled and run twice, so its result must be all that it leaves. `collect`
+        gets each result once, one at a time, in any order.
+        """
+        lock, progress = threading.Lock(), self.progress
+
+        def finish(nth: int, result: Result) -> None:
+            with lock:
+                progress.done += 1
+                collect(nth, result)
+
+        if self.cluster:
+            return self.cluster.each(task, count, load, finish, self)
+        workers, held = max(1, min(self.threads, count)), self.max_memory - self.available()
+        room = self.available() // workers
+
+        def run(nth: int) -> None:
+            share = self.alone(room)
+            share.reserve = lambda size: self.reserve(
+                held + workers * (size - share._held_by_others)
+            )
+            finish(nth, task(load(nth), share))
+
+        self.each(run, range(count))
+
     def map_alone(
         self, task: Callable[[Item, "Runtime"], Result], items: Sequence[Item]
     ) -> list[Result]:
-        """Return each item's result. Each runs on one thread, with a share of the memory."""
+        """Return each item's result, in order, by `share_out`."""
         results: dict[int, Result] = {}
-
-        def run(nth: int) -> None:
-            share = Runtime(1, self.max_memory)
-            share.stop, share._claims = self.stop, {"others": self.max_memory - room}
-            share.reserve = lambda size: self.reserve(
-                held + workers * (size - self.max_memory + room)
-            )
-            results[nth] = task(items[nth], share)
-
-        workers, held = max(1, min(self.threads, len(items))), self.max_memory - self.available()
-        room = self.available() // workers
-        self.each(run, range(len(items)), worth=len(items))
+        self.share_out(task, len(items), items.__getitem__, results.__setitem__)
         return [results[nth] for nth in range(len(items))]

@@ -13,11 +13,15 @@ _BATCH_BYTES = 2**25
 _LEAST_KEPT_BYTES = 2**26
 
 
+def kept_room(counter: Counter) -> int:
+    """Participants of subsets only speed the next size up, so keep no more than the graph takes."""
+    room = counter.runtime.available("participants of subsets") // 8
+    return min(room, max(_LEAST_KEPT_BYTES, counter.graph.neighbors.nbytes))
+
+
 def walk_levels(counter: Counter, pairs: Tally, needed: Array, max_size: int) -> Iterator[Tally]:
     """Yield the prevalent patterns in batches, by size and then in order of their features."""
-    runtime = counter.runtime
-    # Participants of subsets only speed the next size up, so keep no more than the graph takes.
-    room = min(runtime.available() // 8, max(_LEAST_KEPT_BYTES, counter.graph.neighbors.nbytes))
+    runtime, room = counter.runtime, kept_room(counter)
     level = pairs
     yield level
     while len(level.patterns) and level.patterns.shape[1] < max_size:

@@ -62,6 +62,7 @@ def _sufficient_ratios(
         size = 0
         for feature in features:
             _count_neighbors(graph, feature, present, counts, runtime.stop)
+            counts[feature] = -1  # even if no participant is needed
             others = np.flatnonzero(counts >= needed[feature])
             found[feature] = feature * len(needed) + others, counts[others]
             counts[:] = 0

@@ -13,7 +13,7 @@ from colomine_db.engine.planar.sitemap import map_sites
 from colomine_db.engine.regions.levels import Tried
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.significance.correction import weigh_evidence
-from colomine_db.engine.significance.nulls import NullModel
+from colomine_db.engine.significance.nulls import Figures, NullModel
 
 
 def check_against_chance(
@@ -36,23 +36,20 @@ def check_against_chance(
     size = 16 * (simulations + 1) * sum(map(len, patterns))
     runtime.claim("simulated indexes", size, "Lower simulations or max_size")
 
-    def measure(replicate: int, share: Runtime) -> list[Array]:
+    def measure(replicate: int, share: Runtime) -> tuple[list[Array], dict[int, Figures]]:
         drawn = None if replicate < 0 else null.draw(replicate)
-        return [
+        indexes = [
             np.array(
-                [
-                    _index(null, own, points, rebuilder, share)
-                    for points in _comparisons(null, own, drawn)
-                ]
+                [_index(null, own, at, rebuilder, share) for at in _comparisons(null, own, drawn)]
             )
             for own in patterns
         ]
+        return indexes, null.figures.get(replicate, {})
 
     runtime.begin("checking against chance", total=simulations + 1)
-    by_pattern, found = (
-        iter(zip(*runtime.map_alone(measure, range(-1, simulations)), strict=True)),
-        {},
-    )
+    by_replicate, figures = zip(*runtime.map_alone(measure, range(-1, simulations)), strict=True)
+    null.figures |= enumerate(figures[1:])  # another process may have drawn them
+    by_pattern, found = zip(*by_replicate, strict=True), {}
     for level in levels:
         indexes = np.array([np.column_stack(np.broadcast_arrays(*next(by_pattern))) for _ in level])
         smallest = np.array([each.totals.min() for each in level])

@@ -29,6 +29,7 @@ class NullModel(ABC):
     def __init__(self, sites: Sites, seed: int):
         self.sites = sites
         self.seed = seed
+        self.figures: dict[int, dict[int, Figures]] = {}  # per replicate drawn, and feature
 
     @abstractmethod
     def draw(self, replicate: int) -> Array: ...
@@ -47,7 +48,12 @@ class NullModel(ABC):
 
     def fits(self) -> dict[int, Figures]:
         """Return, per feature, how the model fitted it."""
-        return {}
+        by_feature = defaultdict(list)
+        for replicate in sorted(self.figures):
+            for feature, figures in self.figures[replicate].items():
+                by_feature[feature].append((figures, 1))
+        means = {feature: _weighted_mean(drawn) for feature, drawn in sorted(by_feature.items())}
+        return {feature: figures for feature, figures in means.items() if figures}
 
 
 class Permutation(NullModel):
@@ -103,7 +109,6 @@ class Relocation(NullModel):
         super().__init__(sites, seed)
         self.zones, self._runtime = zones, runtime
         self._movers: list[list[tuple[Array, Zone, Mover]]] = [[] for _ in sites.labels]
-        self._figures: dict[int, dict[int, Figures]] = defaultdict(dict)
         site_of_place = np.full(len(sites.places), -1)
         site_of_place[sites.place] = np.arange(len(sites.place))
         runtime.begin("fitting the null model", total=len(sites.place))
@@ -123,7 +128,7 @@ class Relocation(NullModel):
                 runtime.progress.done += len(own)
 
     def draw(self, replicate: int) -> Array:
-        points = self.sites.points.copy()
+        points, by_feature = self.sites.points.copy(), {}
         for feature, movers in enumerate(self._movers):
             random, figures = stream(self.seed, replicate, self.sites.labels[feature]), []
             for own, zone, mover in movers:
@@ -131,7 +136,8 @@ class Relocation(NullModel):
                 self._runtime.check()
                 points[own] = zone.area.plane.lift(xy)
                 figures.append((own_figures, len(own)))
-            self._figures[feature][replicate] = _weighted_mean(figures)
+            by_feature[feature] = _weighted_mean(figures)
+        self.figures[replicate] = by_feature
         return points
 
     def all_moved(self, drawn: Array) -> Array:
@@ -139,13 +145,6 @@ class Relocation(NullModel):
 
     def one_moved(self, drawn: Array, feature: int, others: list[int]) -> Array:
         return drawn[self.sites.of(feature)]
-
-    def fits(self) -> dict[int, Figures]:
-        means = {
-            feature: _weighted_mean([(drawn[nth], 1) for nth in sorted(drawn)])
-            for feature, drawn in sorted(self._figures.items())
-        }
-        return {feature: figures for feature, figures in means.items() if figures}
 
 
 def _weighted_mean(weighted: list[tuple[Figures, int]]) -> Figures:

@@ -1,16 +1,16 @@
 """Participation indexes of one level's patterns, as observed and in every replicate."""
 
-import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime, spoken_duration
 from colomine_db.engine.significance.meters import Meter
-from colomine_db.engine.significance.nulls import NullModel
+from colomine_db.engine.significance.nulls import Figures, NullModel
 from colomine_db.engine.significance.plan import Plan
 
 _REMEDY = "Analyse fewer features, or lower max_size, simulations or scales"
@@ -29,21 +29,28 @@ class Indexes:
     sample_means: Array  # of the replicates, per sample, pattern, comparison and scale
 
 
+class _Outcome(NamedTuple):
+    """What one replicate leaves."""
+
+    pooled: Array  # per pattern, comparison and scale
+    by_sample: Array  # the same per sample, in fixed point
+    drawn: Array | None  # if it is new, and to be kept
+    figures: dict[int, Figures] | None
+
+
 class _Forecast:
-    """Counts a level's steps, and says how long it will take once a second has shown the pace."""
+    """Says how long a level will take, once a second has shown the pace."""
 
     def __init__(self, runtime: Runtime, is_last: bool):
-        self._runtime, self._is_last = runtime, is_last
-        self._unsaid = threading.Lock()
+        self._runtime, self._is_last, self._is_said = runtime, is_last, False
+        self._started = time.monotonic()
 
-    def step(self, threads_at_work: int) -> None:
-        progress = self._runtime.progress
-        progress.done += 1
-        elapsed = time.monotonic() - progress.started
-        if elapsed < 1 or not self._unsaid.acquire(blocking=False):
+    def step(self) -> None:
+        progress, elapsed = self._runtime.progress, time.monotonic() - self._started
+        if elapsed < 1 or self._is_said:
             return
-        pace = elapsed / max(progress.done, threads_at_work) * threads_at_work
-        seconds = pace * (progress.total or 0) / self._runtime.threads
+        self._is_said = True
+        seconds = elapsed / max(progress.done, self._runtime.lanes) * (progress.total or 0)
         if seconds >= _LONG_SECONDS:
             more = "" if self._is_last else ", and larger patterns may follow"
             self._runtime.notify(
@@ -56,56 +63,46 @@ class Replicates:
     """Keeps draws between levels while they fit, and makes the others again from their seeds."""
 
     def __init__(self, null: NullModel, meter: Meter, plan: Plan, runtime: Runtime):
-        self._meter = meter
-        self._null, self._sites, self._plan, self._runtime = null, null.sites, plan, runtime
+        self._null, self._meter, self._plan, self._runtime = null, meter, plan, runtime
+        self._sites = null.sites
         scratch = runtime.threads * len(self._sites.places) * _SCRATCH_BYTES_PER_SITE
         runtime.claim("replicates at work", scratch, "Lower colomine.threads")
         self._kept: dict[int, Array] = {}
         self._draw_bytes = max(self._sites.points.nbytes, 8 * len(self._sites.places))
         self._room = 0
-        self._observed_groups: dict[int, Any] = {}
 
     def indexes(self, patterns: Array, limits: Array) -> Indexes:
-        (count, size), plan, sites = patterns.shape, self._plan, self._sites
+        (count, size), plan, runtime = patterns.shape, self._plan, self._runtime
         comparisons = size if size > 2 and plan.correction != "none" else 1
         self._make_room(limits.size * comparisons, size)
         noun = "pair" if size == 2 else "pattern"
         name = f"testing {count:,} {noun}{'s' * (count > 1)}" + f" of size {size}" * (size > 2)
-        steps = plan.simulations if size == 2 else count * (1 + comparisons * plan.simulations)
-        self._runtime.begin(name, total=steps)
-        is_last = size >= min(plan.max_size, len(sites.labels)) or not plan.signs(3)
-        self._forecast, self._threads_at_work = _Forecast(self._runtime, is_last), 1
-        counts = self._count(patterns, limits, sites.points)
+        runtime.begin(name, total=plan.simulations)
+        trial = _Trial(self._null, self._meter, patterns, limits, comparisons, self._room, runtime)
+        counts = trial.count(self._sites.points, runtime, trial.observed)
         pooled = np.empty((count, comparisons, plan.simulations + 1, limits.shape[1]))
-        pooled[:, :, 0] = self._pooled(patterns, counts)[:, None]
-        sums = np.zeros((sites.sample_count, count, comparisons, limits.shape[1]), np.int64)
-        lock, self._threads_at_work = threading.Lock(), self._runtime.threads
+        pooled[:, :, 0] = trial.pooled(counts)[:, None]
+        sums = np.zeros((self._sites.sample_count, count, comparisons, limits.shape[1]), np.int64)
+        is_last = size >= min(plan.max_size, len(self._sites.labels)) or not plan.signs(3)
+        forecast = _Forecast(runtime, is_last)
 
-        def simulate(replicate: int) -> None:
-            drawn = self._draw(replicate)
-            groups: dict[int, Any] = {}
-            for nth in range(comparisons):
-                if comparisons == 1:
-                    own = self._count(patterns, limits, self._null.all_moved(drawn))
-                else:
-                    own = self._count_with_one_moved(patterns, limits, drawn, nth, groups)
-                pooled[:, nth, replicate + 1] = self._pooled(patterns, own)
-                by_sample = np.rint(
-                    sample_indexes(sites.sample_totals, patterns, own) * _FIXED_POINT
-                )
-                with lock:
-                    sums[:, :, nth] += by_sample.astype(np.int64)
-            if size == 2:
-                self._forecast.step(self._threads_at_work)
+        def collect(replicate: int, outcome: _Outcome) -> None:
+            pooled[:, :, replicate + 1] = outcome.pooled
+            sums[:] += outcome.by_sample
+            if outcome.drawn is not None:
+                self._kept[replicate] = outcome.drawn
+            if outcome.figures:
+                self._null.figures[replicate] = outcome.figures
+            forecast.step()
 
-        self._runtime.each(simulate, range(plan.simulations))
-        self._runtime.begin("weighing the evidence")
+        runtime.share_out(trial, plan.simulations, lambda n: (n, self._kept.get(n)), collect)
+        runtime.begin("weighing the evidence")
         return Indexes(counts, pooled, sums / (_FIXED_POINT * plan.simulations))
 
     def _make_room(self, columns: int, size: int) -> None:
         """The level's own arrays come first, and kept draws give way to them."""
         runtime, samples = self._runtime, self._sites.sample_count
-        per_column = self._plan.simulations + 16 + samples * (2 + 4 * size) * runtime.threads
+        per_column = self._plan.simulations + 16 + samples * (4 + 4 * size) * runtime.threads
         runtime.release("kept replicates")
         runtime.claim("simulated indexes", 8 * columns * per_column, _REMEDY)
         last_level = size >= self._plan.max_size
@@ -114,54 +111,84 @@ class Replicates:
         held = min(self._room, self._plan.simulations) * self._draw_bytes
         runtime.claim("kept replicates", held, _REMEDY)
 
-    def _draw(self, replicate: int) -> Array:
-        if replicate in self._kept:
-            return self._kept[replicate]
-        drawn = self._null.draw(replicate)
-        if replicate < self._room:
-            self._kept[replicate] = drawn
-        return drawn
 
-    def _pooled(self, patterns: Array, counts: Array) -> Array:
-        pooled: Array = (counts.sum(axis=0) / self._sites.totals[patterns][..., None]).min(axis=1)
+class _Trial:
+    """Counts one level's patterns in any replicate. The first `kept` draws are handed back."""
+
+    def __init__(
+        self,
+        null: NullModel,
+        meter: Meter,
+        patterns: Array,
+        limits: Array,
+        comparisons: int,
+        kept: int,
+        runtime: Runtime,
+    ):
+        self._null, self._meter, self._patterns, self._limits = null, meter, patterns, limits
+        self._comparisons, self._kept = comparisons, kept
+        self.observed = self._groups(null.sites.points, runtime)
+
+    def __call__(self, item: tuple[int, Array | None], runtime: Runtime) -> _Outcome:
+        (replicate, known), null = item, self._null
+        drawn = null.draw(replicate) if known is None else known
+        if self._comparisons == 1:
+            points = null.all_moved(drawn)
+            counts = [self.count(points, runtime, self._groups(points, runtime))]
+        else:
+            moved: dict[int, Any] = {}
+            counts = [
+                self._with_one_moved(drawn, n, moved, runtime) for n in range(self._comparisons)
+            ]
+        by_sample = [
+            sample_indexes(null.sites.sample_totals, self._patterns, own) for own in counts
+        ]
+        return _Outcome(
+            np.stack(list(map(self.pooled, counts)), axis=1),
+            np.rint(np.stack(by_sample, axis=2) * _FIXED_POINT).astype(np.int64),
+            drawn if known is None and replicate < self._kept else None,
+            null.figures.get(replicate),
+        )
+
+    def pooled(self, counts: Array) -> Array:
+        totals = self._null.sites.totals[self._patterns]
+        pooled: Array = (counts.sum(axis=0) / totals[..., None]).min(axis=1)
         return pooled
 
-    def _count(self, patterns: Array, limits: Array, points: Array) -> Array:
+    def count(self, points: Array, runtime: Runtime, groups: dict[int, Any]) -> Array:
         """Return the participants per sample, pattern, member and scale."""
-        if patterns.shape[1] == 2:
-            counts = self._meter.pairs(points, limits, self._runtime.stop)
-            self._runtime.check()
+        if self._patterns.shape[1] == 2:
+            counts = self._meter.pairs(points, self._limits, runtime.stop)
+            runtime.check()
             return counts
-        groups = {
-            f: self._group(f, points[self._sites.of(f)]) for f in np.unique(patterns).tolist()
-        }
-        if points is self._sites.points:
-            self._observed_groups = groups
-        each = zip(patterns.tolist(), limits, strict=True)
-        return np.stack([self._cliques(p, [groups[f] for f in p], own) for p, own in each], axis=1)
+        return self._cliques(lambda pattern: [groups[feature] for feature in pattern], runtime)
 
-    def _count_with_one_moved(
-        self, patterns: Array, limits: Array, drawn: Array, column: int, groups: dict[int, Any]
+    def _with_one_moved(
+        self, drawn: Array, column: int, groups: dict[int, Any], runtime: Runtime
     ) -> Array:
-        counts = []
-        for pattern, own_limits in zip(patterns.tolist(), limits, strict=True):
+        def members(pattern: list[int]) -> list[Any]:
             moved, others = pattern[column], pattern[:column] + pattern[column + 1 :]
             if moved not in groups or self._null.depends_on_others:
-                groups[moved] = self._group(moved, self._null.one_moved(drawn, moved, others))
-            members = [groups[f] if f == moved else self._observed_groups[f] for f in pattern]
-            counts.append(self._cliques(pattern, members, own_limits))
+                points = self._null.one_moved(drawn, moved, others)
+                groups[moved] = self._meter.group(moved, points, runtime.stop)
+                runtime.check()
+            return [groups[f] if f == moved else self.observed[f] for f in pattern]
+
+        return self._cliques(members, runtime)
+
+    def _groups(self, points: Array, runtime: Runtime) -> dict[int, Any]:
+        features = np.unique(self._patterns).tolist() if self._patterns.shape[1] > 2 else []
+        sites, stop = self._null.sites, runtime.stop
+        groups = {f: self._meter.group(f, points[sites.of(f)], stop) for f in features}
+        runtime.check()
+        return groups
+
+    def _cliques(self, members: Callable[[list[int]], list[Any]], runtime: Runtime) -> Array:
+        counts = []
+        for pattern, limits in zip(self._patterns.tolist(), self._limits, strict=True):
+            counts.append(self._meter.cliques(pattern, members(pattern), limits, runtime.stop))
+            runtime.check()
         return np.stack(counts, axis=1)
-
-    def _group(self, feature: int, points: Array) -> Any:
-        group = self._meter.group(feature, points, self._runtime.stop)
-        self._runtime.check()
-        return group
-
-    def _cliques(self, pattern: list[int], members: list[Any], limits: Array) -> Array:
-        counts = self._meter.cliques(pattern, members, limits, self._runtime.stop)
-        self._runtime.check()
-        self._forecast.step(self._threads_at_work)
-        return counts
 
 
 def sample_indexes(sample_totals: Array, patterns: Array, counts: Array) -> Array:

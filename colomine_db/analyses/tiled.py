@@ -1,0 +1,49 @@
+"""`mine` in tiles: on a cluster, or where the whole would not fit in memory."""
+
+from contextlib import closing
+from typing import Any
+
+from colomine_db.analyses.features import choose_features
+from colomine_db.analyses.mined import Mined, mining_query, nothing_mined
+from colomine_db.analyses.neighbor_options import check_distance
+from colomine_db.database import queries
+from colomine_db.database.census import report_skipped
+from colomine_db.database.connection import Connection
+from colomine_db.database.runs import RunRecord
+from colomine_db.database.survey import take_survey
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.tiles.miner import mine_tiles, tile_count
+from colomine_db.engine.tiles.spool import DiskSpool, Spool
+from colomine_db.engine.tiles.tiling import Tiling
+
+
+def can_tile(options: dict[str, Any]) -> bool:
+    """Only then is every row instance within one distance of each of its members."""
+    is_plain = options["graph"] is None and options["time_window"] is None
+    return is_plain and (options["neighborhood"], options["shape"]) == ("distance", "clique")
+
+
+def mine_in_tiles(
+    connection: Connection, options: dict[str, Any], runtime: Runtime
+) -> Mined | None:
+    """Return None if the source has lines or polygons."""
+    with closing(DiskSpool() if runtime.cluster else Spool(runtime)) as spool:
+        with runtime.timed("read"):
+            query = queries.query_of(connection, options)
+            if not (survey := take_survey(connection, query, spool, runtime)):
+                return None
+            check_distance(survey, options["distance"])
+            report_skipped(connection, survey)
+            record = RunRecord(
+                "mine", options, survey, *choose_features(connection, survey, options)
+            )
+        if len(record.features) < 2:
+            return nothing_mined(connection, record)
+        totals = survey.totals()[record.features]
+        with runtime.timed("tile"):
+            runtime.begin("dealing the points to tiles", total=int(totals.sum()))
+            parts = tile_count(int(totals.sum()), runtime)
+            tiling = Tiling(survey.probes, parts, options["distance"], spool)
+            tiling.fill(survey.blocks(connection, spool, record.features), runtime)
+        with runtime.timed("mine"):
+            return Mined(record, *mine_tiles(tiling, totals, mining_query(record), runtime))

@@ -1,0 +1,1 @@
+"""Mining in tiles, for more points or pairs than one process may hold."""

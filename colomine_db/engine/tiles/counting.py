@@ -1,0 +1,122 @@
+"""One tile's part of the participants: those among its own points."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.mining.counter import Counter, needed_participants
+from colomine_db.engine.mining.findings import sample_counts
+from colomine_db.engine.mining.growth import Features, with_every_subset
+from colomine_db.engine.mining.levelwise import kept_room, walk_levels
+from colomine_db.engine.mining.pairs import prevalent_pairs
+from colomine_db.engine.mining.tally import Tally, bit_offsets, concatenate, lay_out, without_bits
+from colomine_db.engine.mining.witness import WitnessCounter
+from colomine_db.engine.neighbors.distance import distance_graph
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.tiles.tiling import Tile
+from colomine_db.errors import LimitError, MemoryLimitError
+
+_BYTES_PER_POINT = 200
+_BATCH_BYTES = 2**24
+_LEAST_SHED = 0.1  # of a tile's points, by each of its halves
+_MOST_GUESSES = 20_000
+
+
+class Level(NamedTuple):
+    """Candidates of one size, and their subsets' rows in the level before, as a counter wants."""
+
+    candidates: Array
+    parents: Array
+
+
+@dataclass(frozen=True)
+class TileCount:
+    """Counts every pair of features and then `levels`, per pattern, sample and member."""
+
+    distance: float
+    samples: int  # 0 to pool them
+    levels: list[Level]
+
+    def __call__(self, tile: Tile, runtime: Runtime) -> list[Array]:
+        """A tile that does not fit in memory is halved, for as long as that makes it smaller."""
+        try:
+            return self._count(tile, runtime)
+        except MemoryLimitError as error:
+            refusal = error.with_traceback(None)
+        runtime.release_all()
+        halves = tile.halves(self.distance)
+        most = (1 - _LEAST_SHED) * len(tile.instances)
+        if not halves or min(len(half.instances) for half in halves) > most:
+            raise refusal
+        one, other = (self(half, runtime) for half in halves)
+        return [a + b for a, b in zip(one, other, strict=True)]
+
+    def _count(self, tile: Tile, runtime: Runtime) -> list[Array]:
+        counter = _counter(tile, self.distance, runtime)
+        anything = np.zeros(len(counter.layout.totals), np.int64)
+        known = prevalent_pairs(counter.graph, counter.layout, anything, runtime)
+        counts = [self._by_sample(counter, known)]
+        for level in self.levels:
+            batches, held, parts = [], 0, []
+            for rows in _batches(counter, level, known):
+                batch = counter.prevalent(
+                    level.candidates[rows], anything, known, level.parents[rows]
+                )
+                parts.append(self._by_sample(counter, batch))
+                held += batch.bits.nbytes
+                batches.append(batch if held <= kept_room(counter) else without_bits(batch))
+            known = concatenate(batches)
+            counts.append(np.concatenate(parts))
+        runtime.release_all()
+        return counts
+
+    def _by_sample(self, counter: Counter, tally: Tally) -> Array:
+        if not self.samples:
+            return tally.counts[:, None]
+        counter.runtime.claim("samples", 24 * tally.counts.size * self.samples, "Raise min_pi")
+        return sample_counts(counter, tally, self.samples).astype(np.int64)
+
+
+def _counter(tile: Tile, distance: float, runtime: Runtime) -> Counter:
+    """Nodes in the halo weigh nothing, so they serve as witnesses and are never counted."""
+    runtime.claim("tile", len(tile.instances) * _BYTES_PER_POINT, "Lower distance")
+    graph = distance_graph(tile.instances, distance, runtime)
+    weight = np.bincount(graph.nodes.of_instance[tile.is_own()], minlength=len(graph.nodes.weight))
+    graph = graph._replace(nodes=graph.nodes._replace(weight=weight))
+    return WitnessCounter(graph, lay_out(graph.nodes), runtime)
+
+
+def _batches(counter: Counter, level: Level, known: Tally) -> Iterator[slice]:
+    room = min(kept_room(counter), _BATCH_BYTES)
+    sizes = 8 * bit_offsets(counter.layout, level.candidates)
+    size = known.bits.nbytes + 2 * min(sizes[-1], kept_room(counter)) + 3 * min(sizes[-1], room)
+    counter.runtime.claim("participants of subsets", size, "Raise min_pi")
+    firsts = np.flatnonzero(np.diff(sizes[:-1] // max(room, 1), prepend=-1)).tolist()
+    return map(slice, firsts, [*firsts[1:], None])
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """Guesses the candidates of the whole from one tile, so that one pass may count them all."""
+
+    distance: float
+    min_pi: float
+    max_size: int
+
+    def __call__(self, tile: Tile, runtime: Runtime) -> list[Features]:
+        prevalent: dict[int, dict[Features, float]] = {}
+        with suppress(LimitError):
+            counter = _counter(tile, self.distance, runtime)
+            needed = needed_participants(counter.layout.totals, self.min_pi)
+            pairs = prevalent_pairs(counter.graph, counter.layout, needed, runtime)
+            for tally in walk_levels(counter, pairs, needed, self.max_size - 1):
+                found = prevalent.setdefault(tally.patterns.shape[1], {})
+                found |= dict.fromkeys(map(tuple, tally.patterns.tolist()), 1.0)
+                if sum(map(len, prevalent.values())) > _MOST_GUESSES // 4:
+                    break
+        guesses = [each for found in prevalent.values() for each in with_every_subset(found)]
+        return guesses[:_MOST_GUESSES]

@@ -1,0 +1,119 @@
+"""Mines level by level over tiles. Counts are summed, and divided by the totals only then."""
+
+from collections.abc import Iterator
+from itertools import combinations, groupby
+
+import numpy as np
+
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.mining.counter import needed_participants
+from colomine_db.engine.mining.findings import Findings, Pattern
+from colomine_db.engine.mining.growth import Features, Growth, with_every_subset
+from colomine_db.engine.mining.miner import Query
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.tiles.counting import Level, Pilot, TileCount
+from colomine_db.engine.tiles.tiling import Tiling
+
+_MOST_POINTS_PER_TILE = 2**17  # more would leave the processor's cache
+_BYTES_PER_POINT_AT_WORK = 1000
+_TILES_PER_LANE = 4
+_FEWEST_TILES_FOR_A_PILOT = 4
+_PILOT_SHARE = 0.9  # of min_pi, as one tile's indexes scatter about those of the whole
+_BYTES_PER_CANDIDATE = 500
+_REMEDY = "Raise min_pi, lower max_size, or analyse fewer features"
+
+
+def tile_count(points: int, runtime: Runtime) -> int:
+    fitting = runtime.available() // runtime.threads // _BYTES_PER_POINT_AT_WORK
+    return max(
+        _TILES_PER_LANE * runtime.lanes, points // max(1, min(fitting, _MOST_POINTS_PER_TILE))
+    )
+
+
+def mine_tiles(
+    tiling: Tiling, totals: Array, query: Query, runtime: Runtime
+) -> tuple[Iterator[Pattern], dict[str, int]]:
+    """Return what `miner.mine` does. A level costs a pass only if the pilot missed some of it."""
+    findings = Findings(runtime, totals, query.samples, query.top, query.max_patterns, query.keep)
+    features, max_size = list(range(len(totals))), min(query.max_size or len(totals), len(totals))
+    ledger, growth = _Ledger(tiling, len(totals), query.samples, runtime), Growth(max_size, 2**62)
+    found: dict[Features, float] = {}
+    bar, best = query.min_pi, np.empty(0)
+    for size in range(2, max_size + 1):
+        if not (candidates := growth.choose(features, size, found, with_every_subset, runtime)):
+            break
+        if size == 2:
+            ledger.count(_guesses(tiling, query.min_pi, max_size, runtime))
+        elif missing := [each for each in candidates if each not in ledger.counts]:
+            ledger.count(missing)
+        patterns = np.array(candidates, np.int32)
+        by_sample = np.array([ledger.counts.pop(each) for each in candidates])
+        counts = by_sample.sum(axis=1)
+        keep = (counts >= needed_participants(totals, bar)[patterns]).all(axis=1)
+        indexes = findings.add_counts(
+            patterns[keep], counts[keep], by_sample[keep, : query.samples]
+        )
+        bar, best = _raised_bar(bar, np.concatenate([best, indexes]), query)
+        listed = zip(map(tuple, patterns[keep].tolist()), indexes.tolist(), strict=True)
+        found = {pattern: index for pattern, index in listed if index >= bar - 1e-12}
+    ranked = findings.ranked()
+    return ranked, {"patterns": len(findings), "tiles": len(tiling), **ledger.statistics}
+
+
+def _guesses(tiling: Tiling, min_pi: float, max_size: int, runtime: Runtime) -> list[Features]:
+    if len(tiling) < _FEWEST_TILES_FOR_A_PILOT or min_pi == 0 or max_size == 2:
+        return []
+    runtime.begin("mining a first tile")
+    pilot = Pilot(tiling.distance, min_pi * _PILOT_SHARE, max_size)
+    return runtime.map_alone(pilot, [tiling.tile(len(tiling) // 2)])[0]
+
+
+def _raised_bar(bar: float, indexes: Array, query: Query) -> tuple[float, Array]:
+    """Return the least index that can still make the top, and the indexes that reach it."""
+    if not query.top or query.keep == "maximal":
+        return bar, indexes[:0]
+    # Each distinct index is that of a closed pattern.
+    best = (np.unique(indexes) if query.keep == "closed" else np.sort(indexes))[-query.top :]
+    return (max(bar, best[0]) if len(best) == query.top else bar), best
+
+
+class _Ledger:
+    """The participants per sample and member of the candidates that have been counted."""
+
+    def __init__(self, tiling: Tiling, features: int, samples: int, runtime: Runtime):
+        self._tiling, self._samples, self._runtime = tiling, samples, runtime
+        self._features = features
+        self.counts: dict[Features, Array] = {}
+        self.statistics = {"passes": 0, "candidates": 0}
+
+    def count(self, candidates: list[Features]) -> None:
+        """Pass over all tiles. Pairs are always counted, as they speed up the rest."""
+        runtime, sums = self._runtime, list[Array]()
+        by_size: list[list[Features]] = [list(combinations(range(self._features), 2))]
+        by_size += [list(same) for _, same in groupby(sorted(candidates, key=len), len)]
+        members = sum(len(same) * len(same[0]) for same in by_size)
+        size = (len(self.counts) + sum(map(len, by_size))) * _BYTES_PER_CANDIDATE
+        runtime.claim("counts", size + 16 * members * self._samples, _REMEDY)
+
+        def add(_nth: int, counts: list[Array]) -> None:
+            sums[:] = [a + b for a, b in zip(sums, counts, strict=True)] if sums else counts
+
+        self.statistics["passes"] += 1
+        self.statistics["candidates"] += len(candidates)
+        tiles = len(self._tiling)
+        runtime.begin(f"counting in {tiles:,} tiles, pass {self.statistics['passes']}", total=tiles)
+        task = TileCount(
+            self._tiling.distance, self._samples, list(map(_level, by_size[1:], by_size))
+        )
+        runtime.share_out(task, tiles, self._tiling.tile, add)
+        for same, counts in zip(by_size, sums, strict=True):
+            self.counts |= zip(same, counts, strict=True)
+
+
+def _level(candidates: list[Features], before: list[Features]) -> Level:
+    row_of = {pattern: row for row, pattern in enumerate(before)}
+    parents = [
+        [row_of.get(each[:absent] + each[absent + 1 :], -1) for absent in range(len(each))]
+        for each in candidates
+    ]
+    return Level(np.array(candidates, np.int32), np.array(parents, np.int32))

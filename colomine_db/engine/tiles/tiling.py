@@ -1,0 +1,124 @@
+"""Cuts space into boxes with about as many points each, and gives each a halo."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from colomine_db.engine.instances import Instances
+from colomine_db.engine.kernel import Array
+from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.tiles.spool import Spool
+
+_NARROWEST = 2  # in distances. The halos of narrower tiles would hold most of the work.
+
+
+class Tile(NamedTuple):
+    """It owns the points above `low` and up to `high`, and holds all their neighbours too."""
+
+    instances: Instances
+    low: Array
+    high: Array
+
+    def is_own(self) -> Array:
+        axes = zip(self.instances.points.T, self.low, self.high, strict=True)
+        own: Array = np.all([(low < axis) & (axis <= high) for axis, low, high in axes], axis=0)
+        return own
+
+    def halves(self, distance: float) -> list["Tile"]:
+        """Return two tiles, or none if all of its own points are on one spot."""
+        points = self.instances.points
+        if not (cut := _Cut.through(points.compress(self.is_own(), axis=0), 0.5, 0, distance)):
+            return []
+        sides = cut.sides(points, np.arange(len(points)))
+        boxes = cut.boxes(self.low, self.high)
+        return [Tile(self.instances.at(rows), *box) for rows, box in zip(sides, boxes, strict=True)]
+
+
+class _Cut(NamedTuple):
+    axis: int
+    value: float
+    halo: float
+
+    @classmethod
+    def through(
+        cls, points: Array, share: float, narrowest: float, distance: float
+    ) -> "_Cut | None":
+        """Cut the widest axis, with about `share` of the points at or below the cut."""
+        extents = [np.ptp(axis) for axis in points.T]
+        if max(extents) <= narrowest * distance:
+            return None
+        axis = int(np.argmax(extents))
+        along = points[:, axis]
+        value = float(np.quantile(along, share, method="lower"))
+        value = min(value, float(along[along < along.max()].max()))
+        # No chord is longer than its arc, so this holds for geocentric points too.
+        return cls(axis, value, distance * (1 + 1e-6) + 8 * float(np.spacing(abs(value))))
+
+    def sides(self, points: Array, rows: Array) -> tuple[Array, Array]:
+        along = points[:, self.axis][rows]
+        return rows[along <= self.value + self.halo], rows[along >= self.value - self.halo]
+
+    def boxes(self, low: Array, high: Array) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+        is_cut = np.arange(len(low)) == self.axis
+        return (low, np.where(is_cut, self.value, high)), (np.where(is_cut, self.value, low), high)
+
+
+@dataclass
+class _Box:
+    """A node of a k-d tree. A leaf has the keys of its points' blocks."""
+
+    low: Array
+    high: Array
+    cut: _Cut | None = None
+    children: list["_Box"] = field(default_factory=list)
+    keys: list[int] = field(default_factory=list)
+
+    def divide(self, probes: Array, parts: int, distance: float) -> None:
+        lower = parts // 2
+        self.cut = _Cut.through(probes, lower / parts, _NARROWEST, distance) if lower else None
+        if self.cut:
+            is_low = probes[:, self.cut.axis] <= self.cut.value
+            self.children = [_Box(*box) for box in self.cut.boxes(self.low, self.high)]
+            self.children[0].divide(probes.compress(is_low, axis=0), lower, distance)
+            self.children[1].divide(probes.compress(~is_low, axis=0), parts - lower, distance)
+
+    def route(self, points: Array, rows: Array) -> Iterator[tuple["_Box", Array]]:
+        if self.cut and len(rows):
+            for child, own in zip(self.children, self.cut.sides(points, rows), strict=True):
+                yield from child.route(points, own)
+        elif len(rows):
+            yield self, rows
+
+    def leaves(self) -> list["_Box"]:
+        return [leaf for child in self.children for leaf in child.leaves()] if self.cut else [self]
+
+
+class Tiling:
+    """Deals blocks of instances to tiles, whose borders come from a few `probes` of them."""
+
+    def __init__(self, probes: Array, parts: int, distance: float, spool: Spool):
+        self.distance, self._spool = distance, spool
+        self._root = _Box(np.full(probes.shape[1], -np.inf), np.full(probes.shape[1], np.inf))
+        self._root.divide(probes, parts, distance)
+
+    def fill(self, blocks: Iterable[Instances], runtime: Runtime) -> None:
+        for block in blocks:
+            runtime.check()
+            self._counts = block.feature_count, block.sample_count
+            for leaf, rows in self._root.route(block.points, np.arange(len(block))):
+                own = block.at(rows)
+                leaf.keys.append(self._spool.put((own.feature, own.sample, own.points)))
+            runtime.progress.done += len(block)
+        self._leaves = [leaf for leaf in self._root.leaves() if leaf.keys]
+
+    def __len__(self) -> int:
+        return len(self._leaves)
+
+    def tile(self, nth: int) -> Tile:
+        leaf = self._leaves[nth]
+        feature, sample, points = map(
+            np.concatenate, zip(*map(self._spool.get, leaf.keys), strict=True)
+        )
+        return Tile(Instances(feature, sample, points, *self._counts), leaf.low, leaf.high)
