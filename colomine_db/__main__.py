@@ -1,6 +1,17 @@
-"""`python -m colomine_db` is the command line."""
+"""The process behind `colomine` and `python -m colomine_db`."""
 
-from colomine_db.cli import main
+import atexit
+import gc
+
+
+def run() -> None:
+    # Searching the libraries' objects for cycles, at start and exit, is a fifth of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    from colomine_db.cli import main
+
+    main(prog_name="colomine")
+
 
 if __name__ == "__main__":
-    main(prog_name="colomine")
+    run()

@@ -26,9 +26,16 @@ _LINES = """
            string_agg(int4send({postgis}.ST_NPoints(line)), ''),
            string_agg(substr({postgis}.ST_AsBinary(line, 'NDR'), 10), '')
     FROM (
-        SELECT ({postgis}.ST_Dump({postgis}.ST_Force2D(
-            {postgis}.ST_CurveToLine(geom::{postgis}.geometry)))).geom AS line
-        FROM {subquery} LIMIT {limit}
+        SELECT {postgis}.ST_Force2D(line) AS line
+        FROM (SELECT geom::{postgis}.geometry AS shape FROM {subquery} OFFSET 0) AS shapes,
+        LATERAL (
+            -- ST_Dump would take most of the time, and plain lines need none.
+            SELECT shape WHERE {postgis}.GeometryType(shape) = 'LINESTRING'
+            UNION ALL
+            SELECT ({postgis}.ST_Dump({postgis}.ST_CurveToLine(shape))).geom
+            WHERE {postgis}.GeometryType(shape) <> 'LINESTRING'
+        ) AS own (line)
+        LIMIT {limit}
     ) AS parts
     GROUP BY 1, 2, '0'::xid"""
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colomine_db.engine import geodesy, metric
+from colomine_db.engine.distinct import distinct_rows
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.neighbors.pairs import distinct_pairs
 from colomine_db.engine.runtime import Runtime
@@ -21,18 +22,15 @@ class Network(NamedTuple):
 
     def rounding(self) -> float:
         """Return the error of a place on a segment, which grows with the coordinates."""
-        sizes = np.abs(self.vertices).max(axis=1)
+        sizes = np.abs(self.vertices.T.copy()).max(axis=0)
         return 8 * float(np.spacing(min(sizes.max(), _STRAY_FACTOR * np.median(sizes))))
 
 
 def network_of(points: Array, line_sizes: Array, runtime: Runtime) -> Network:
     """Join lines, given as the runs of their points, wherever they share a vertex."""
     points = points + 0.0  # -0.0 and 0.0 are one place
-    order = np.lexsort(points.T[::-1])
-    ordered = points.take(order, axis=0)
-    is_new = np.append(True, np.any([axis[1:] != axis[:-1] for axis in ordered.T], axis=0))
-    vertices, vertex_of = ordered.compress(is_new, axis=0), np.empty_like(order)
-    vertex_of[order] = is_new.cumsum() - 1
+    delegates, vertex_of = distinct_rows(points.T)
+    vertices = points.take(delegates, axis=0)
     is_segment = vertex_of[1:] != vertex_of[:-1]
     is_segment[line_sizes.cumsum()[:-1] - 1] = False
     segments = distinct_pairs(vertex_of[:-1][is_segment], vertex_of[1:][is_segment], len(vertices))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from colomine_db.engine.distinct import distinct_rows
 from colomine_db.engine.kernel import Array, Span, inlined, is_raised, kernel
 from colomine_db.engine.metric import TIE_FACTOR
 from colomine_db.engine.neighbors.pairs import Links, claim_pairs
@@ -37,11 +38,8 @@ class _Search(NamedTuple):
 
 def links_along(placement: Placement, sample: Array, distance: float, runtime: Runtime) -> Links:
     runtime.begin("finding neighbours along the network", total=1)
-    keys = placement.along, placement.segment, sample
-    order = np.lexsort(keys)
-    is_new = np.append(True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0))
-    site_of, delegates = np.empty_like(order), order[is_new]
-    site_of[order] = is_new.cumsum() - 1
+    segment = sample * np.int64(len(placement.network.segments)) + placement.segment
+    delegates, site_of = distinct_rows([segment, placement.along])
     roads = _cut_at_sites(placement.at(delegates), sample[delegates])
     reach = distance * TIE_FACTOR + placement.network.rounding()
     found: dict[int, tuple[Array, Array]] = {}
