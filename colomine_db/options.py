@@ -8,7 +8,7 @@ from datetime import timedelta
 from numbers import Integral, Real
 from typing import Any, Literal, NoReturn
 
-from colomine_db.errors import InputError
+from colomine_db.errors import InputError, listing
 
 SqlType = Literal[
     "text",
@@ -112,8 +112,16 @@ class Option:
         return int(value) if whole else float(value)
 
     def _refuse(self, value: Any, wanted: str) -> NoReturn:
-        shown = "null" if value is None else repr(value)
-        raise InputError(f"{self.name} cannot be {shown}", detail=self.help, hint=f"Give {wanted}.")
+        raise InputError(
+            f"{self.name} cannot be {_shown(value)}", detail=self.help, hint=f"Give {wanted}."
+        )
+
+
+def _shown(value: Any) -> str:
+    """Spell a list in words, since it may have come from SQL, Python or a flag."""
+    if isinstance(value, list):
+        return f"the list {listing(list(map(_shown, value)))}" if value else "an empty list"
+    return "null" if value is None else repr(value)
 
 
 def _geometry_as_text(value: Any) -> Any:

@@ -77,7 +77,7 @@ def compilations(home: Path) -> int:
 
 
 def test_only_a_changed_engine_is_compiled_again(empty, home, files, libraries):
-    colomine("install", empty)
+    assert "compiles it" in colomine("install", empty)
     first = engine_folder(empty)
     files["errors.py"] += b"# newer\n"
     colomine("upgrade", empty)

@@ -14,9 +14,10 @@ import shapely
 from click.testing import CliRunner
 from psycopg.conninfo import make_conninfo
 
-from colomine_db import Colomine, InputError
+from colomine_db import Colomine, InputError, LimitError
 from colomine_db.cli.export import export
 from tests.in_sql import LOCAL, patchy, select_shapes, stacked, value
+from tests.test_report import content, entries
 
 FINLAND = "ST_Point(500000 + 1000 * x, 6650000 + 1000 * y, 3067)"
 HOSTILE = select_shapes(
@@ -251,6 +252,23 @@ def test_a_source_that_is_gone_costs_only_the_participants(db, sql, notices, tmp
     sql.execute("DROP TABLE gis_gone")
     assert db.export(run.run_id, tmp_path / "a.gpkg") == {"patterns": 1}
     assert "participants are left out" in notices[-1]
+
+
+def test_a_run_too_large_to_read_again_costs_only_the_participants_and_the_map(dsn, tmp_path):
+    notices, limited = [], make_conninfo(dsn, options="-c colomine.max_memory=8MB")
+    lattice = """SELECT n % 2 AS feature, ST_Point(n % 300, n / 300) AS geom
+                 FROM generate_series(0, 89999) AS n"""
+    with Colomine(limited, on_notice=notices.append) as db:
+        run = db.mine(lattice, 3)
+        assert "tile" in run.timings
+        assert db.export(run.run_id, tmp_path / "a.gpkg") == {"patterns": 1}
+        db.report(run.run_id, tmp_path / "a.html")
+        with pytest.raises(LimitError):
+            db.export(run.run_id, tmp_path / "a.geojson")
+    assert sum("would not fit" in notice for notice in notices) == 2
+    assert "would not fit" in ogrinfo("-so", tmp_path / "a.gpkg", "patterns")
+    assert "would not fit" in content(tmp_path / "a.html")["map"]["absent"]
+    assert len(entries(tmp_path / "a.html")) == 1
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from colomine_db.analyses import mine as mine_analysis
 from colomine_db.calls.caller import Caller
 from colomine_db.calls.transaction import Listener
 from tests import in_sql
+from tests.databases import colomine
 from tests.hosted import hosted_database
 from tests.in_sql import LOCAL, PAIR, crowd, refused
 from tests.scenes import scatter
@@ -152,3 +153,10 @@ def test_the_client_goes_on_after_a_projection_fails_between_the_data(hosted):
         )
         (pattern,) = Colomine(connection).mine(torn, 111_596, save=False).patterns
     assert pattern.ratios == [0.5, 1]
+
+
+def test_an_install_that_sends_no_engine_announces_no_compiling(dsn):
+    with hosted_database(dsn) as owner:
+        message = colomine("upgrade", owner)
+    assert "will run the analyses" in message
+    assert "compiles" not in message

@@ -208,8 +208,13 @@ def test_sharing_lets_a_role_read_every_table_and_change_none(sql, two_roles):
             for table, row in rows.items():
                 assert_unchangeable(sql, table, row)
             for kind, key in things:
-                with refused("there is no"), sql.transaction():
-                    call(sql, f"share_{kind}", key, other)
+                name = f"{owner}/{key}" if kind == "dataset" else key
+                for verb, *more in (("share", other), ("drop",)):
+                    cause = f"belongs to {owner}" if is_shared else "there is no"
+                    with refused(cause), sql.transaction():
+                        call(sql, f"{verb}_{kind}", name, *more)
+            with refused("there is no dataset"), sql.transaction():
+                call(sql, "share_dataset", "mine", other)
             if is_shared:
                 with refused("belongs to"), sql.transaction():
                     call(sql, "participants", runs[0], ["0", "1"])
@@ -264,6 +269,14 @@ def test_a_role_cannot_give_away_or_renumber_its_rows(sql, two_roles):
         ):
             with refused(cause, "42501"):
                 sql.execute(statement)
+
+
+def test_a_statistic_has_no_rules_or_participants(sql, two_roles):
+    *_, runs = two_roles
+    for run_id in runs[-3:]:
+        for function, *arguments in (("rules",), ("participants", ["0", "1"]), ("map_layers",)):
+            with refused("which finds no patterns"):
+                call(sql, function, run_id, *arguments)
 
 
 def test_edited_rows_are_refused(sql, two_roles):

@@ -20,6 +20,7 @@ from colomine_db.engine.planar.sitemap import SiteMap
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import InputError
 from colomine_db.options import DISTANCE
+from colomine_db.signatures import SIGNATURES
 
 _OWN_DISTANCE = replace(DISTANCE, required=True)
 
@@ -46,6 +47,11 @@ def own_run(connection: Connection, run_id: int) -> Row:
             hint="Ask as that role, or repeat the analysis yourself.",
         )
     run["options"] = run_options(run)
+    if table := SIGNATURES[run["analysis"]].table:
+        raise InputError(
+            f"run {run['run_id']} is of {run['analysis']}, which finds no patterns",
+            hint=f"Its rows are in colomine.{table}.",
+        )
     _refuse_if_dropped(connection, run, run["options"].get("graph"))
     return run
 

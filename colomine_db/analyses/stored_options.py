@@ -7,19 +7,14 @@ from typing import Any
 
 from colomine_db.database.connection import Row
 from colomine_db.errors import InputError
-from colomine_db.options import NEIGHBORHOOD, SOURCE
-from colomine_db.signatures import MATERIALIZE, MINE, MULTILEVEL, SIGNATURES, SIGNIFICANT, Signature
+from colomine_db.options import NEIGHBORHOOD, SAVE, SOURCE
+from colomine_db.signatures import MATERIALIZE, SIGNATURES, Signature
 
-_ANALYSES = {signature.name: signature for signature in (MINE, SIGNIFICANT, MULTILEVEL)}
+_ANALYSES = {name: signature for name, signature in SIGNATURES.items() if SAVE in signature.options}
 _STORED_NEIGHBORHOOD = replace(NEIGHBORHOOD, choices=(*NEIGHBORHOOD.choices, "edges"))
 
 
 def run_options(run: Row) -> dict[str, Any]:
-    if run["analysis"] in SIGNATURES and SIGNATURES[run["analysis"]].table:
-        raise InputError(
-            f"run {run['run_id']} is of {run['analysis']}, which finds no patterns",
-            hint=f"Its rows are in colomine.{SIGNATURES[run['analysis']].table}.",
-        )
     with _blaming_an_edit(f"run {run['run_id']}"):
         if run["analysis"] not in _ANALYSES:
             raise InputError(f"there is no analysis {run['analysis']!r}")

@@ -95,9 +95,7 @@ def extension(dsn: str, folder: Path) -> None:
     click.echo("In each database, run: CREATE EXTENSION colomine CASCADE")
 
 
-def _apply(
-    routine: Callable[["Engine", Path | None, bool], str | None], dsn: str | None, with_engine: bool
-) -> None:
+def _apply(routine: Callable[..., str | None], dsn: str | None, with_engine: bool) -> None:
     if not dsn and not with_engine:
         raise ColomineError(
             "the embedded server has the engine", hint="Give --dsn with --no-engine."
@@ -105,10 +103,8 @@ def _apply(
     if not dsn:
         embedded.install(report=report)
         return
-    if with_engine:
-        report(_COMPILING)
     with _connected(dsn) as engine:
-        obstacle = routine(engine, _embedded_engine(dsn), with_engine)
+        obstacle = routine(engine, _embedded_engine(dsn), with_engine, lambda: report(_COMPILING))
     if obstacle:
         report(f"The Python client and the command line will run the analyses: {obstacle}.")
 

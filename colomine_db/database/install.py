@@ -1,7 +1,7 @@
 """Install Colomine in a database, or bring it up to date, in one transaction."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -35,21 +35,27 @@ _ROW_COLUMNS = text("SELECT attname FROM pg_attribute WHERE attrelid = to_regcla
 
 
 def install(
-    engine: Engine, engine_path: Path | None = None, with_engine: bool = True
+    engine: Engine,
+    engine_path: Path | None = None,
+    with_engine: bool = True,
+    before_sending: Callable[[], None] = lambda: None,
 ) -> str | None:
     """Create or update the schema `colomine`. A failure changes nothing.
 
     `engine_path` is a folder on the server's host that holds this package. Without it, the package
     is sent there. Returns None, or else why clients will have to run the analyses themselves.
     """
-    return _apply(engine, engine_path, with_engine, must_exist=False)
+    return _apply(engine, engine_path, with_engine, before_sending, must_exist=False)
 
 
 def upgrade(
-    engine: Engine, engine_path: Path | None = None, with_engine: bool = True
+    engine: Engine,
+    engine_path: Path | None = None,
+    with_engine: bool = True,
+    before_sending: Callable[[], None] = lambda: None,
 ) -> str | None:
     """Do as `install`, but refuse a database that does not have Colomine."""
-    return _apply(engine, engine_path, with_engine, must_exist=True)
+    return _apply(engine, engine_path, with_engine, before_sending, must_exist=True)
 
 
 def migrations() -> Config:
@@ -80,7 +86,11 @@ def cause(error: DBAPIError) -> str:
 
 
 def _apply(
-    engine: Engine, engine_path: Path | None, with_engine: bool, must_exist: bool
+    engine: Engine,
+    engine_path: Path | None,
+    with_engine: bool,
+    before_sending: Callable[[], None],
+    must_exist: bool,
 ) -> str | None:
     action = "upgrade Colomine" if must_exist else "install Colomine"
     with sole_transaction(engine, action) as connection, ExitStack() as deployment:
@@ -91,6 +101,7 @@ def _apply(
         obstacle = prerequisites.engine_obstacle(connection) if with_engine else "as you asked"
         postgis_schema = create_extensions(connection, with_python=not obstacle)
         if not obstacle and engine_path is None:
+            before_sending()
             engine_path = deployment.enter_context(deployed(connection))
         _migrate(connection, postgis_schema)
         _create_functions(connection, postgis_schema, None if obstacle else engine_path)

@@ -16,7 +16,9 @@ _TABLES = [
     "alembic_version",
 ]
 _VIEWS = [
-    f"gis_{name}{suffix}" for name in ("regions", "instances", "edges") for suffix in ("", "_xy")
+    name + suffix
+    for name in re.findall(r"'(gis_\w+)'", (PACKAGE / "sql" / "06_gis.sql").read_text())
+    for suffix in ("", "_xy")
 ]
 # Those that triggers and policies use go only with the tables, which they keep consistent.
 _FUNCTIONS = text("""

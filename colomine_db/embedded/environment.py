@@ -15,7 +15,6 @@ SPECS = (
     "postgresql-plpython",
     "numba >=0.61",
     "numpy >=2.0",
-    "psutil >=6",
     "scipy >=1.13",
 )
 

@@ -1,5 +1,6 @@
 """Write a run to a file for a GIS or a spreadsheet."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -109,5 +110,6 @@ def _build(choice: Choice, builders: list[Builder]) -> dict[str, Layer]:
             is_optional = builder is participants and len(builders) > 1
             if not (is_optional and is_source_fault(error)):
                 raise
-            choice.notice(f"the participants are left out: {error}")
+            choice.notice(note := f"the participants are left out: {error}")
+            layers = {name: dataclasses.replace(each, note=note) for name, each in layers.items()}
     return layers

@@ -18,9 +18,11 @@ _UNDEFINED_CARTESIAN = "-1"
 
 def write_geopackage(path: Path, layers: Mapping[str, Layer]) -> None:
     for name, layer in layers.items():
-        plain = {"SRID": _UNDEFINED_CARTESIAN} if layer.crs is None else {}
+        own = {"SRID": _UNDEFINED_CARTESIAN} if layer.crs is None else {}
+        if layer.note:
+            own["DESCRIPTION"] = layer.note
         # Older GDALs, and so older QGISes, warn about any later version.
-        _write(path, name, layer, "GPKG", dataset_options={"VERSION": "1.2"}, layer_options=plain)
+        _write(path, name, layer, "GPKG", dataset_options={"VERSION": "1.2"}, layer_options=own)
 
 
 def write_geojson(path: Path, layers: Mapping[str, Layer]) -> None:

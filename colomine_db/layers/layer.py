@@ -1,7 +1,6 @@
 """A table whose rows may have a geometry, all in one reference system."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ import pyproj
 import shapely
 
 from colomine_db.calls.caller import Caller
-from colomine_db.errors import InputError
+from colomine_db.calls.systems import system_of
 from colomine_db.srids import WGS84
 from colomine_db.text import json_text
 
@@ -24,12 +23,14 @@ _ARROW_TYPES = {
 
 @dataclass(frozen=True)
 class Layer:
-    """`crs` is None for plain coordinates. `kind` is the geometry type of a layer with no rows."""
+    """`crs` is None for plain coordinates. `kind` is the geometry type of a layer with no rows.
+    `note` is its description in a GeoPackage."""
 
     table: pyarrow.Table
     shapes: Any = None
     crs: pyproj.CRS | None = None
     kind: str = "Point"
+    note: str | None = None
 
     def in_degrees(self) -> Self:
         """Return the layer in longitude and latitude, if its system is known."""
@@ -70,19 +71,3 @@ def transformed(shapes: Any, source: pyproj.CRS | None, target: pyproj.CRS | Non
         return shapes
     transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
     return shapely.transform(shapes, lambda xy: np.column_stack(transformer.transform(*xy.T)))
-
-
-def system_of(caller: Caller, srid: int) -> pyproj.CRS | None:
-    """An SRID is the database's own number: it need not be an EPSG code."""
-    if srid == 0:
-        return None
-    with caller.begin() as transaction:
-        table = f"{transaction.postgis_schema()}.spatial_ref_sys"
-        query = f"SELECT auth_name || ':' || auth_srid AS code, srtext, proj4text FROM {table}"
-        definitions = transaction.rows(f"{query} WHERE srid = {srid:d}")
-    for definition in definitions[0] if definitions else ():  # in the order that PostGIS tries
-        with suppress(pyproj.exceptions.CRSError):
-            return pyproj.CRS.from_user_input(definition)
-    raise InputError(
-        f"SRID {srid} has no usable definition in spatial_ref_sys", hint="Restore its row there."
-    )

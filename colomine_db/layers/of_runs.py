@@ -65,8 +65,8 @@ def _require_patterns(run: Run) -> None:
 
 
 def is_source_fault(error: ColomineError) -> bool:
-    """Whether a run's source cannot be read again: changed, gone, or another role's."""
-    return error.sqlstate.startswith(("22", "42", "3F"))
+    """Whether a run's source cannot be read again: changed, gone, another role's, or too large."""
+    return error.sqlstate.startswith(("22", "42", "3F", "54"))
 
 
 def choose(

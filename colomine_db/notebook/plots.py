@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from colomine_db.calls.systems import system_of
 from colomine_db.errors import ColomineError, InputError, listing
-from colomine_db.layers.layer import system_of
 from colomine_db.layers.of_runs import Choice, is_source_fault, regions
 from colomine_db.models import Pattern
 from colomine_db.notebook.methods import geo_frame

@@ -9,7 +9,7 @@ import pyproj
 import shapely
 
 from colomine_db.calls.caller import Caller
-from colomine_db.calls.transaction import Transaction
+from colomine_db.calls.systems import system_of
 from colomine_db.errors import ColomineError
 from colomine_db.report.content import Entry
 from colomine_db.report.planes import Plane, Points, plane_of
@@ -43,8 +43,8 @@ def describe(
     # A page gets mailed, so it must not hold the places of features that its author left out.
     named = run.options.get("features")
     layers = [row for row in rows if row.pattern_id is None and (not named or row.feature in named)]
+    to_degrees = transformer_to_degrees(caller, layers[0].srid, tiles)
     with caller.begin() as transaction:
-        to_degrees = transformer_to_degrees(transaction, layers[0].srid, tiles)
         regions = transaction.rows(
             _REGIONS.format(postgis=transaction.postgis_schema()),
             {"id": run.run_id, "patterns": list(mask_of)},
@@ -74,16 +74,14 @@ def _choose_masks(entries: list[Entry], most: int) -> dict[int, int]:
 
 
 def transformer_to_degrees(
-    transaction: Transaction, srid: int, tiles: Tiles | None
+    caller: Caller, srid: int, tiles: Tiles | None
 ) -> pyproj.Transformer | None:
-    if srid == 0:
-        if tiles:
+    if system := system_of(caller, srid):
+        return pyproj.Transformer.from_crs(system, WGS84, always_xy=True)
+    if tiles:
+        with caller.begin() as transaction:
             transaction.notice("the report has no base map, because the source has no SRID")
-        return None
-    table = f"{transaction.postgis_schema()}.spatial_ref_sys"
-    query = f"SELECT coalesce(nullif(srtext, ''), proj4text) FROM {table} WHERE srid = %(srid)s"
-    definition = transaction.value(query, {"srid": srid})
-    return pyproj.Transformer.from_crs(definition, WGS84, always_xy=True)
+    return None
 
 
 def _planes(

@@ -32,9 +32,8 @@ def pair_matrix(
     best: dict[tuple[str, ...], Pair] = {}
     for pair in pairs:
         best.setdefault(tuple(pair.features), pair)
-    if not best or len(run.totals) < (
-        2 if ratios else 3
-    ):  # of two features, the table has said it all
+    fewest = 2 if ratios else 3  # of one pair, the table has said it all
+    if not best or len(run.totals) < fewest:
         return []
     paired = list(dict.fromkeys(name for both in best for name in both))
     labels = sorted(run.totals if len(run.totals) <= _FEW_FEATURES else paired[:_MOST_FEATURES])

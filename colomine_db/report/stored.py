@@ -4,7 +4,6 @@ from typing import Any, TypeAlias
 
 from colomine_db.analyses.stored_options import run_options
 from colomine_db.calls.transaction import Transaction
-from colomine_db.signatures import SIGNATURES
 
 Run: TypeAlias = Any  # a named tuple of the table's columns
 
@@ -20,10 +19,7 @@ def read_run(transaction: Transaction, run_id: int) -> Run:
         "SELECT colomine.require_found(%(found)s, 'run', %(id)s)",
         {"found": bool(found), "id": str(run_id)},
     )
-    run, signature = found[0], SIGNATURES.get(found[0].analysis)
-    if signature and signature.table:
-        checked = signature.check({**run.options, "source": run.source})
-        return run._replace(options={n: value for n, value in checked.items() if n != "source"})
+    [run] = found
     return run._replace(options=run_options(run._asdict()))
 
 

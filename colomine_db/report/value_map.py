@@ -35,9 +35,9 @@ def describe(caller: Caller, run: Run, max_points: int, tiles: Tiles | None) -> 
     with caller.begin() as transaction:
         query = _INSTANCES.format(postgis=transaction.postgis_schema())
         rows = transaction.rows(query, given | {"all": _FULL_SAMPLES * max_points})
-        if not rows:
-            return {"absent": "There is no map: no instance has a place that can be drawn."}
-        to_degrees = transformer_to_degrees(transaction, rows[0].srid, tiles)
+    if not rows:
+        return {"absent": "There is no map: no instance has a place that can be drawn."}
+    to_degrees = transformer_to_degrees(caller, rows[0].srid, tiles)
     by_sample = defaultdict(list)
     for row in rows:
         by_sample[row.sample].append(row)

@@ -57,6 +57,20 @@ END $$;
 COMMENT ON FUNCTION colomine.require_found IS
 'Internal. Refuses a run, graph or dataset that is missing or belongs to another role.';
 
+CREATE OR REPLACE FUNCTION colomine.require_changed(is_changed boolean, kind text, key text, owner text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT is_changed AND owner <> current_user THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('%s %s belongs to %s', kind, key, owner),
+            HINT = 'Ask that role to drop or share it.';
+    END IF;
+    PERFORM colomine.require_found(is_changed, kind, key);
+END $$;
+
+COMMENT ON FUNCTION colomine.require_changed IS
+'Internal. Says why a run, graph or dataset was not changed. The owner is null unless you can see it.';
+
 CREATE OR REPLACE FUNCTION colomine.plain_shape(ewkb bytea)
 RETURNS @extschema:postgis@.geometry LANGUAGE plpgsql IMMUTABLE STRICT AS $$
 DECLARE

@@ -2,7 +2,8 @@ CREATE OR REPLACE FUNCTION colomine.drop_run(run_id bigint)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM colomine.run WHERE run.run_id = drop_run.run_id;
-    PERFORM colomine.require_found(FOUND, 'run', run_id::text);
+    PERFORM colomine.require_changed(FOUND, 'run', run_id::text,
+        (SELECT owner FROM colomine.run WHERE run.run_id = drop_run.run_id));
 END $$;
 
 COMMENT ON FUNCTION colomine.drop_run IS 'Deletes a run and its patterns.';
@@ -11,7 +12,8 @@ CREATE OR REPLACE FUNCTION colomine.drop_graph(graph_id bigint)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM colomine.graph WHERE graph.graph_id = drop_graph.graph_id;
-    PERFORM colomine.require_found(FOUND, 'graph', graph_id::text);
+    PERFORM colomine.require_changed(FOUND, 'graph', graph_id::text,
+        (SELECT owner FROM colomine.graph WHERE graph.graph_id = drop_graph.graph_id));
 END $$;
 
 COMMENT ON FUNCTION colomine.drop_graph IS
@@ -23,7 +25,8 @@ BEGIN
     -- A superuser sees every role's datasets, and names repeat among roles.
     DELETE FROM colomine.dataset
     WHERE dataset.name = drop_dataset.name AND dataset.owner = current_user;
-    PERFORM colomine.require_found(FOUND, 'dataset', quote_literal(name));
+    PERFORM colomine.require_changed(FOUND, 'dataset', quote_literal(name),
+        (SELECT min(owner) FROM colomine.dataset WHERE owner || '/' || dataset.name = drop_dataset.name));
 END $$;
 
 COMMENT ON FUNCTION colomine.drop_dataset IS

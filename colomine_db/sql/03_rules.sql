@@ -3,14 +3,20 @@ CREATE OR REPLACE FUNCTION colomine.rules(
     min_confidence double precision DEFAULT 0.5
 ) RETURNS TABLE (antecedent text, consequent text[], confidence double precision)
 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    analysis text := (SELECT run.analysis FROM colomine.run WHERE run.run_id = rules.run_id);
 BEGIN
     IF (min_confidence BETWEEN 0 AND 1) IS NOT TRUE THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('min_confidence cannot be %s', coalesce(min_confidence::text, 'null')),
             HINT = 'Give a number of at least 0 and at most 1.';
     END IF;
-    PERFORM FROM colomine.run WHERE run.run_id = rules.run_id;
-    PERFORM colomine.require_found(FOUND, 'run', run_id::text);
+    PERFORM colomine.require_found(analysis IS NOT NULL, 'run', run_id::text);
+    IF analysis NOT IN ('mine', 'significant', 'multilevel') THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('run %s is of %s, which finds no patterns', run_id, analysis),
+            HINT = 'Give a run of mine, significant or multilevel.';
+    END IF;
     RETURN QUERY
     SELECT member.feature, array_remove(p.features, member.feature), member.ratio
     FROM colomine.pattern AS p,

@@ -18,7 +18,8 @@ RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE colomine.run SET readers = colomine.with_reader(readers, reader, shared)
     WHERE run.run_id = share_run.run_id;
-    PERFORM colomine.require_found(FOUND, 'run', run_id::text);
+    PERFORM colomine.require_changed(FOUND, 'run', run_id::text,
+        (SELECT owner FROM colomine.run WHERE run.run_id = share_run.run_id));
 END $$;
 
 COMMENT ON FUNCTION colomine.share_run IS
@@ -29,7 +30,8 @@ RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE colomine.graph SET readers = colomine.with_reader(readers, reader, shared)
     WHERE graph.graph_id = share_graph.graph_id;
-    PERFORM colomine.require_found(FOUND, 'graph', graph_id::text);
+    PERFORM colomine.require_changed(FOUND, 'graph', graph_id::text,
+        (SELECT owner FROM colomine.graph WHERE graph.graph_id = share_graph.graph_id));
 END $$;
 
 COMMENT ON FUNCTION colomine.share_graph IS
@@ -40,7 +42,8 @@ RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE colomine.dataset SET readers = colomine.with_reader(readers, reader, shared)
     WHERE dataset.name = share_dataset.name AND dataset.owner = current_user;
-    PERFORM colomine.require_found(FOUND, 'dataset', quote_literal(name));
+    PERFORM colomine.require_changed(FOUND, 'dataset', quote_literal(name),
+        (SELECT min(owner) FROM colomine.dataset WHERE owner || '/' || dataset.name = share_dataset.name));
 END $$;
 
 COMMENT ON FUNCTION colomine.share_dataset IS
