@@ -7,25 +7,28 @@ import re
 import time
 import uuid
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from queue import Empty, SimpleQueue
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any
 
 from colomine_db.database.package import package_files
 from colomine_db.engine.runtime import Runtime, Stopped
-from colomine_db.errors import ColomineError, InputError
+from colomine_db.errors import ColomineError, InputError, MemoryLimitError
 
 Task = Callable[[Any, Runtime], Any]
 
 _SECONDS_TO_CONNECT = 10
 _POLL_SECONDS = 0.1
 _BATCH_SECONDS = 0.1  # a shorter task would cost more to schedule than to run
-_SECONDS_BEFORE_NOTICE = 5
+_SECONDS_BETWEEN_LOOKS = 1
+_SECONDS_WITHOUT_WORKERS = 60  # enough for a lost one to be started again
+_SECONDS_TO_LEAVE = 2
 _SHARE_OF_WORKER_MEMORY = 0.5  # Dask starts to spill and pause a little above this
 _START_WORKERS = "Start workers that have the same version of colomine-db: dask worker ADDRESS"
+_WORKER_MEMORY = "A task also keeps within half of a worker's --memory-limit per thread."
 
 
 class DaskCluster:
@@ -33,14 +36,21 @@ class DaskCluster:
 
     def __init__(self, address: str):
         self._client = _connect(address)
-        self._job: str | None = None
+        self._job, self._task_count = uuid.uuid4().hex, 0
         self._futures: dict[Any, range] = {}
+        self._seen_at = time.monotonic()
         self._look_at_workers()
 
     def close(self) -> None:
         """Stop the tasks that are waiting, and the kernels that are running."""
+        leaving = Thread(target=self._leave, daemon=True)  # Dask waits long for a silent host
+        leaving.start()
+        leaving.join(_SECONDS_TO_LEAVE)
+
+    def _leave(self) -> None:
         with suppress(Exception):  # the scheduler may be gone, which stops them too
-            self._end_job()
+            self._client.cancel(list(self._futures))
+            self._client.run(_end, self._job, on_error="ignore")
         self._client.close()
 
     def each(
@@ -52,7 +62,7 @@ class DaskCluster:
         runtime: Runtime,
     ) -> None:
         """Arguments travel inside tasks, since Dask recomputes those but not scattered data."""
-        self._job = job = uuid.uuid4().hex
+        self._task_count += 1
         recipe = self._submit(bytes, _pickled(task, runtime))
         memory = min(self._memory, runtime.max_memory)
         finished: SimpleQueue[Any] = SimpleQueue()
@@ -60,46 +70,49 @@ class DaskCluster:
         while first < count or self._futures:
             while first < count and len(self._futures) < 2 * self.lanes + 1:
                 numbers = range(first, min(first + size, count))
-                batch = _Batch(job, _engine_digest(), memory, list(map(load, numbers)))
+                batch = _Batch(self._job, self._task_count, memory, list(map(load, numbers)))
                 future, first = self._submit(_run, batch, recipe), numbers.stop
                 self._futures[future] = numbers
                 future.add_done_callback(finished.put)
             future = self._next(finished, runtime)
-            (results, seconds), numbers = _result(future), self._futures.pop(future)
+            with _as_failure():
+                (results, seconds), numbers = future.result(), self._futures.pop(future)
             for nth, result in zip(numbers, results, strict=True):
                 collect(nth, result)
             fair = (count - first) // (4 * self.lanes)
             size = max(1, min(int(_BATCH_SECONDS * len(numbers) / seconds), fair))
-        self._end_job()
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        with warnings.catch_warnings():
+        with _as_failure(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._client.submit(function, *arguments, key=f"colomine-{uuid.uuid4().hex}")
 
     def _next(self, finished: "SimpleQueue[Any]", runtime: Runtime) -> Any:
-        look_at = time.monotonic() + _SECONDS_BEFORE_NOTICE
         while True:
             runtime.check()
+            if self._client.status != "running":
+                raise _failure("The connection to the scheduler was lost.")
+            if time.monotonic() > self._looked_at + _SECONDS_BETWEEN_LOOKS:
+                self._require_workers(runtime)
             with suppress(Empty):
                 return finished.get(timeout=_POLL_SECONDS)
-            if time.monotonic() > look_at:
-                look_at += _SECONDS_BEFORE_NOTICE
-                if not self._look_at_workers():
-                    runtime.notify("waiting for the cluster to have a worker", _START_WORKERS)
 
-    def _look_at_workers(self) -> bool:
-        workers = self._client.scheduler_info(n_workers=-1).get("workers", {}).values()
+    def _require_workers(self, runtime: Runtime) -> None:
+        self._look_at_workers()
+        if self._looked_at > self._seen_at + _SECONDS_WITHOUT_WORKERS:
+            raise ColomineError("the cluster has no worker", hint=_START_WORKERS)
+        if self._looked_at > self._seen_at:
+            runtime.notify("waiting for the cluster to have a worker", _START_WORKERS)
+
+    def _look_at_workers(self) -> None:
+        with _as_failure():
+            workers = self._client.scheduler_info(n_workers=-1).get("workers", {}).values()
         self.lanes = max(1, sum(worker["nthreads"] for worker in workers))
         limits = [own["memory_limit"] / own["nthreads"] for own in workers if own["memory_limit"]]
         self._memory = int(_SHARE_OF_WORKER_MEMORY * min(limits, default=2**62))
-        return bool(workers)
-
-    def _end_job(self) -> None:
-        job, self._job = self._job, None
-        if job:
-            self._client.cancel(list(self._futures))
-            self._client.run(_end, job, on_error="ignore")
+        self._looked_at = time.monotonic()
+        if workers:
+            self._seen_at = self._looked_at
 
 
 def _connect(address: str) -> Any:
@@ -126,18 +139,22 @@ def _connect(address: str) -> Any:
         ) from None
 
 
-def _result(future: Any) -> tuple[list[Any], float]:
+@contextmanager
+def _as_failure() -> Iterator[None]:
     try:
-        found: tuple[list[Any], float] = future.result()
-        return found
+        yield
     except ColomineError:
         raise
     except Exception as error:  # lost connections, killed workers and missing modules
-        raise ColomineError(
-            "the cluster could not finish the work",
-            detail=f"{type(error).__name__}: {error}",
-            hint=f"Nothing was stored. See the cluster's logs. {_START_WORKERS}",
-        ) from None
+        raise _failure(f"{type(error).__name__}: {error}") from None
+
+
+def _failure(detail: str) -> ColomineError:
+    return ColomineError(
+        "the cluster could not finish the work",
+        detail=detail,
+        hint=f"Nothing was stored. See the cluster's logs. {_START_WORKERS}",
+    )
 
 
 def _pickled(task: Task, runtime: Runtime) -> bytes:
@@ -152,26 +169,45 @@ def _pickled(task: Task, runtime: Runtime) -> bytes:
 
 
 @cache
-def _engine_digest() -> str:
-    files = package_files()
-    sources = (files[name] for name in sorted(files) if name.startswith("engine/"))
-    return hashlib.sha256(b"".join(sources)).hexdigest()
-
-
-# The rest runs in the workers.
+def _digest() -> str:
+    """Tasks refer to modules all over the package."""
+    sources = (content for name, content in package_files().items() if name.endswith(".py"))
+    return hashlib.sha256(b"".join(sorted(sources))).hexdigest()
 
 
 class _Batch:
     """Not a tuple or a dataclass, which Dask would search for futures."""
 
-    def __init__(self, job: str, digest: str, memory: int, items: list[Any]):
-        self.job, self.digest, self.memory, self.items = job, digest, memory, items
+    def __init__(self, job: str, task_number: int, memory: int, items: list[Any]):
+        self.job, self.task_number, self.memory = job, task_number, memory
+        # Only a worker that has compared the digest unpacks the items.
+        self.digest, self.items = _digest(), pickle.dumps(items, pickle.HIGHEST_PROTOCOL)
+
+
+# The rest runs in the workers.
 
 
 class _Job:
+    """One call of an analysis, and its latest task."""
+
     def __init__(self) -> None:
-        self.runtime, self.lock = Runtime(), Lock()
-        self.task: Task | None = None
+        self.runtime, self._lock = Runtime(), Lock()
+        self._tasks: dict[int, Task] = {}
+
+    def task(self, number: int, recipe: bytes) -> Task:
+        with self._lock:
+            if not (task := self._tasks.get(number)):
+                unpickler = _Unpickler(io.BytesIO(recipe))
+                unpickler.own = self.runtime, self.runtime.stop
+                self._tasks = {number: (task := unpickler.load())}
+            return task
+
+    def end(self) -> None:
+        self.runtime.close()
+        self._tasks = {}
+
+
+_JOBS_LOCK = Lock()
 
 
 @lru_cache(maxsize=8)  # which bounds what clients that were killed leave behind
@@ -180,21 +216,21 @@ def _job_named(name: str) -> _Job:
 
 
 def _run(batch: _Batch, recipe: bytes) -> tuple[list[Any], float]:
-    if batch.digest != _engine_digest():
-        raise ColomineError("a worker has another version of the engine", hint=_START_WORKERS)
-    job = _job_named(batch.job)
-    with job.lock:
-        if job.task is None:
-            unpickler = _Unpickler(io.BytesIO(recipe))
-            unpickler.own = job.runtime, job.runtime.stop
-            job.task = unpickler.load()
-        task, started = job.task, time.perf_counter()
-        job.runtime.max_memory = batch.memory
-    results = []
-    with suppress(Stopped):  # nobody is waiting for them
-        for item in batch.items:
+    if batch.digest != _digest():
+        raise ColomineError("a worker has another version of colomine-db", hint=_START_WORKERS)
+    with _JOBS_LOCK:
+        job = _job_named(batch.job)
+    job.runtime.max_memory = batch.memory
+    task, results, started = job.task(batch.task_number, recipe), [], time.perf_counter()
+    try:
+        for item in pickle.loads(batch.items):
             job.runtime.check()
             results.append(task(item, job.runtime.alone(batch.memory)))
+    except Stopped:  # nobody is waiting for the results
+        job.end()
+    except MemoryLimitError as error:
+        error.hint = f"{error.hint} {_WORKER_MEMORY}"
+        raise
     return results, time.perf_counter() - started + 1e-6
 
 
@@ -206,6 +242,5 @@ class _Unpickler(pickle.Unpickler):
 
 
 def _end(name: str) -> None:
-    job = _job_named(name)
-    job.runtime.close()
-    job.task = None
+    with _JOBS_LOCK:
+        _job_named(name).end()

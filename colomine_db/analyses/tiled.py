@@ -41,9 +41,10 @@ def mine_in_tiles(
             return nothing_mined(connection, record)
         totals = survey.totals()[record.features]
         with runtime.timed("tile"):
-            runtime.begin("dealing the points to tiles", total=int(totals.sum()))
-            parts = tile_count(int(totals.sum()), runtime)
-            tiling = Tiling(survey.probes, parts, options["distance"], spool)
+            points = int(totals.sum())
+            runtime.begin("dealing the points to tiles", total=points)
+            parts, halo_share = tile_count(points, runtime), spool.most_points() / 2 / points
+            tiling = Tiling(survey.probes, parts, options["distance"], spool, halo_share)
             tiling.fill(survey.blocks(connection, spool, record.features), runtime)
         with runtime.timed("mine"):
             return Mined(record, *mine_tiles(tiling, totals, mining_query(record), runtime))

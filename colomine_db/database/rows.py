@@ -230,11 +230,15 @@ def _ids(groups: Iterable[Row], count: int) -> Array:
     ids = np.frombuffer(b"".join(group["ids"] or b"" for group in groups), ">i8").astype(np.int64)
     if len(ids) < count:
         raise bad_ids(f"{count - len(ids):,} rows have none.")
+    require_unique(ids)
+    return ids
+
+
+def require_unique(ids: Array) -> None:
     ordered = np.sort(ids)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if len(repeated):
         raise bad_ids(f"The id {repeated[0]} occurs more than once.")
-    return ids
 
 
 def _times(groups: Iterable[Row]) -> Array:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from colomine_db.database.census import Census
 from colomine_db.database.connection import Connection
 from colomine_db.database.fingerprint import combined
 from colomine_db.database.queries import Query
-from colomine_db.database.rows import Labels, Rows, stream_rows
+from colomine_db.database.rows import Labels, Rows, require_unique, stream_rows
 from colomine_db.database.skipping import count_flaws, require_usable
 from colomine_db.database.source import fingerprint_of, skipped_by_cause
 from colomine_db.engine import metric
@@ -21,7 +22,8 @@ from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.tiles.spool import Spool
 
-_PROBES_PER_BLOCK = 2048
+_ID_BUCKETS = 31  # a prime, as ids often come in steps
+_IDS_PER_PIECE = 512
 _BYTES_PER_CELL = 400
 
 
@@ -52,20 +54,45 @@ def take_survey(
 ) -> Survey | None:
     """Return None for a source with lines or polygons, whose reach no halo bounds."""
     runtime.begin("reading the source in blocks")
-    notes = _Notes()
+    notes, ids = _Notes(), _Ids(spool)
     with closing(stream_rows(connection, query, spool.most_points(), runtime)) as blocks:
         for rows in blocks:
             usable, skipped = count_flaws(len(rows.feature.codes), skipped_by_cause(rows))
             if (rows.geometries.is_shape & usable).any():
                 return None
             notes.skipped.update(skipped)
+            if rows.ids is not None:
+                ids.add(rows.ids)
             if usable.any():
                 notes.add(rows, np.flatnonzero(usable), "id" in query.types, spool)
             runtime.claim(
                 "features and samples", len(notes.cells) * _BYTES_PER_CELL, "Select fewer"
             )
+    ids.require_unique(runtime)
     require_usable(bool(notes.keys), notes.skipped)
     return notes.survey(connection)
+
+
+class _Ids:
+    """Equal ids meet in one bucket, whichever blocks they are from."""
+
+    def __init__(self, spool: Spool):
+        self._spool = spool
+        self._buckets: list[list[int]] = []
+
+    def add(self, ids: Array) -> None:
+        if not self._buckets:
+            self._buckets = [[] for _ in range(min(_ID_BUCKETS, 1 + len(ids) // _IDS_PER_PIECE))]
+        bucket = (ids % len(self._buckets)).astype(np.uint8)
+        ends = np.cumsum(np.bincount(bucket, minlength=len(self._buckets)))
+        pieces = np.split(ids[np.argsort(bucket, kind="stable")], ends[:-1])
+        for keys, piece in zip(self._buckets, pieces, strict=True):
+            keys.append(self._spool.put((piece,)))
+
+    def require_unique(self, runtime: Runtime) -> None:
+        for keys in self._buckets:
+            runtime.check()
+            require_unique(np.concatenate([self._spool.pop(key)[0] for key in keys]))
 
 
 class _Notes:
@@ -83,9 +110,9 @@ class _Notes:
         xy, srid = rows.geometries.xy.take(row, axis=0), rows.geometries.srid[row]
         self.keys.append(spool.put((self._cells_of(rows, row), srid, xy)))
         self._digests.append(fingerprint_of(rows, row, has_own_ids))
-        # The outline decides how distances are measured, exactly as if all points were at hand.
-        spaced = slice(None, None, max(1, len(row) // _PROBES_PER_BLOCK))
+        spaced = slice(None, None, max(1, isqrt(len(row)) // 4))
         self._probes.append((xy[spaced].copy(), srid[spaced].copy()))
+        # The outline decides how distances are measured, exactly as if all points were at hand.
         for code in frames.distinct_srids(srid):
             outline = frames.outline(xy.compress(srid == code, axis=0))
             self._probes.append((outline, np.full(len(outline), code, np.int32)))

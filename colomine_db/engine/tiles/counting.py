@@ -17,10 +17,11 @@ from colomine_db.engine.mining.tally import Tally, bit_offsets, concatenate, lay
 from colomine_db.engine.mining.witness import WitnessCounter
 from colomine_db.engine.neighbors.distance import distance_graph
 from colomine_db.engine.runtime import Runtime
+from colomine_db.engine.tiles.spool import BYTES_PER_POINT
 from colomine_db.engine.tiles.tiling import Tile
 from colomine_db.errors import LimitError, MemoryLimitError
 
-_BYTES_PER_POINT = 200
+_BYTES_PER_GRAPH_POINT = 170
 _BATCH_BYTES = 2**24
 _LEAST_SHED = 0.1  # of a tile's points, by each of its halves
 _MOST_GUESSES = 20_000
@@ -43,17 +44,22 @@ class TileCount:
 
     def __call__(self, tile: Tile, runtime: Runtime) -> list[Array]:
         """A tile that does not fit in memory is halved, for as long as that makes it smaller."""
-        try:
-            return self._count(tile, runtime)
-        except MemoryLimitError as error:
-            refusal = error.with_traceback(None)
-        runtime.release_all()
-        halves = tile.halves(self.distance)
-        most = (1 - _LEAST_SHED) * len(tile.instances)
-        if not halves or min(len(half.instances) for half in halves) > most:
-            raise refusal
-        one, other = (self(half, runtime) for half in halves)
-        return [a + b for a, b in zip(one, other, strict=True)]
+        waiting, sums = [tile], list[Array]()
+        while waiting:
+            held = sum(len(each.instances) for each in waiting) * BYTES_PER_POINT
+            runtime.release_all()
+            runtime.claim("halves of a tile", held, "Lower distance")
+            tile = waiting.pop()
+            try:
+                sums = added(sums, self._count(tile, runtime))
+                continue
+            except MemoryLimitError as error:
+                refusal = error.with_traceback(None)
+            halves, most = tile.halves(self.distance), (1 - _LEAST_SHED) * len(tile.instances)
+            if not halves or min(len(half.instances) for half in halves) > most:
+                raise refusal
+            waiting += halves
+        return sums
 
     def _count(self, tile: Tile, runtime: Runtime) -> list[Array]:
         counter = _counter(tile, self.distance, runtime)
@@ -71,7 +77,6 @@ class TileCount:
                 batches.append(batch if held <= kept_room(counter) else without_bits(batch))
             known = concatenate(batches)
             counts.append(np.concatenate(parts))
-        runtime.release_all()
         return counts
 
     def _by_sample(self, counter: Counter, tally: Tally) -> Array:
@@ -81,9 +86,13 @@ class TileCount:
         return sample_counts(counter, tally, self.samples).astype(np.int64)
 
 
+def added(sums: list[Array], counts: list[Array]) -> list[Array]:
+    return [a + b for a, b in zip(sums, counts, strict=True)] if sums else counts
+
+
 def _counter(tile: Tile, distance: float, runtime: Runtime) -> Counter:
     """Nodes in the halo weigh nothing, so they serve as witnesses and are never counted."""
-    runtime.claim("tile", len(tile.instances) * _BYTES_PER_POINT, "Lower distance")
+    runtime.claim("tile", len(tile.instances) * _BYTES_PER_GRAPH_POINT, "Lower distance")
     graph = distance_graph(tile.instances, distance, runtime)
     weight = np.bincount(graph.nodes.of_instance[tile.is_own()], minlength=len(graph.nodes.weight))
     graph = graph._replace(nodes=graph.nodes._replace(weight=weight))

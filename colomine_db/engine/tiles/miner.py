@@ -1,7 +1,7 @@
 """Mines level by level over tiles. Counts are summed, and divided by the totals only then."""
 
 from collections.abc import Iterator
-from itertools import combinations, groupby
+from itertools import chain, combinations, groupby
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from colomine_db.engine.mining.findings import Findings, Pattern
 from colomine_db.engine.mining.growth import Features, Growth, with_every_subset
 from colomine_db.engine.mining.miner import Query
 from colomine_db.engine.runtime import Runtime
-from colomine_db.engine.tiles.counting import Level, Pilot, TileCount
+from colomine_db.engine.tiles.counting import Level, Pilot, TileCount, added
 from colomine_db.engine.tiles.tiling import Tiling
 
 _MOST_POINTS_PER_TILE = 2**17  # more would leave the processor's cache
@@ -43,7 +43,7 @@ def mine_tiles(
         if not (candidates := growth.choose(features, size, found, with_every_subset, runtime)):
             break
         if size == 2:
-            ledger.count(_guesses(tiling, query.min_pi, max_size, runtime))
+            ledger.count(ledger.affordable(_guesses(tiling, query.min_pi, max_size, runtime)))
         elif missing := [each for each in candidates if each not in ledger.counts]:
             ledger.count(missing)
         patterns = np.array(candidates, np.int32)
@@ -86,17 +86,23 @@ class _Ledger:
         self.counts: dict[Features, Array] = {}
         self.statistics = {"passes": 0, "candidates": 0}
 
+    def affordable(self, guesses: list[Features]) -> list[Features]:
+        """Return the first guesses, as none is worth a refusal."""
+        sizes = np.cumsum(list(map(self._bytes, guesses)))
+        return guesses[: np.searchsorted(sizes, self._runtime.available() // 8)]
+
+    def _bytes(self, candidate: Features) -> int:
+        return _BYTES_PER_CANDIDATE + 24 * len(candidate) * self._samples
+
     def count(self, candidates: list[Features]) -> None:
         """Pass over all tiles. Pairs are always counted, as they speed up the rest."""
         runtime, sums = self._runtime, list[Array]()
         by_size: list[list[Features]] = [list(combinations(range(self._features), 2))]
         by_size += [list(same) for _, same in groupby(sorted(candidates, key=len), len)]
-        members = sum(len(same) * len(same[0]) for same in by_size)
-        size = (len(self.counts) + sum(map(len, by_size))) * _BYTES_PER_CANDIDATE
-        runtime.claim("counts", size + 16 * members * self._samples, _REMEDY)
+        runtime.claim("counts", sum(map(self._bytes, chain(self.counts, *by_size))), _REMEDY)
 
         def add(_nth: int, counts: list[Array]) -> None:
-            sums[:] = [a + b for a, b in zip(sums, counts, strict=True)] if sums else counts
+            sums[:] = added(sums, counts)
 
         self.statistics["passes"] += 1
         self.statistics["candidates"] += len(candidates)

@@ -9,7 +9,7 @@ from colomine_db.engine.runtime import Runtime
 
 Block = tuple[Array, ...]
 
-BYTES_PER_POINT = 36  # feature, sample and three coordinates, and a share of the halos
+BYTES_PER_POINT = 36  # feature, sample, id and two coordinates, or three without the id
 
 
 class Spool:
@@ -22,6 +22,7 @@ class Spool:
         self._size = 0
 
     def most_points(self) -> int:
+        """Return how many more would fit."""
         return self._runtime.available() // BYTES_PER_POINT
 
     def put(self, block: Block) -> int:

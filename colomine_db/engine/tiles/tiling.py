@@ -9,9 +9,11 @@ import numpy as np
 from colomine_db.engine.instances import Instances
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
-from colomine_db.engine.tiles.spool import Spool
+from colomine_db.engine.tiles.spool import Block, Spool
 
 _NARROWEST = 2  # in distances. The halos of narrower tiles would hold most of the work.
+_POINTS_PER_PIECE = 1000
+_BYTES_PER_DEALT_POINT = 600  # a quarter of the room
 
 
 class Tile(NamedTuple):
@@ -74,6 +76,7 @@ class _Box:
     cut: _Cut | None = None
     children: list["_Box"] = field(default_factory=list)
     keys: list[int] = field(default_factory=list)
+    has_own: bool = False  # or else only a halo
 
     def divide(self, probes: Array, parts: int, distance: float) -> None:
         lower = parts // 2
@@ -98,27 +101,54 @@ class _Box:
 class Tiling:
     """Deals blocks of instances to tiles, whose borders come from a few `probes` of them."""
 
-    def __init__(self, probes: Array, parts: int, distance: float, spool: Spool):
+    def __init__(
+        self, probes: Array, parts: int, distance: float, spool: Spool, halo_share: float = np.inf
+    ):
+        """Make fewer parts if their halos would hold over `halo_share` times all the points."""
         self.distance, self._spool = distance, spool
         self._root = _Box(np.full(probes.shape[1], -np.inf), np.full(probes.shape[1], np.inf))
-        self._root.divide(probes, parts, distance)
+        while True:
+            self._root.divide(probes, parts, distance)
+            held = sum(len(rows) for _, rows in self._root.route(probes, np.arange(len(probes))))
+            if held <= (1 + halo_share) * len(probes):
+                break
+            parts //= 2
 
     def fill(self, blocks: Iterable[Instances], runtime: Runtime) -> None:
-        for block in blocks:
-            runtime.check()
+        leaves = self._root.leaves()
+        least = min(_POINTS_PER_PIECE * len(leaves), runtime.available() // _BYTES_PER_DEALT_POINT)
+        for block in _joined(blocks, least):
             self._counts = block.feature_count, block.sample_count
             for leaf, rows in self._root.route(block.points, np.arange(len(block))):
+                runtime.check()
                 own = block.at(rows)
                 leaf.keys.append(self._spool.put((own.feature, own.sample, own.points)))
+                leaf.has_own = leaf.has_own or bool(Tile(own, leaf.low, leaf.high).is_own().any())
             runtime.progress.done += len(block)
-        self._leaves = [leaf for leaf in self._root.leaves() if leaf.keys]
+        self._leaves = [leaf for leaf in leaves if leaf.has_own]
 
     def __len__(self) -> int:
         return len(self._leaves)
 
     def tile(self, nth: int) -> Tile:
         leaf = self._leaves[nth]
-        feature, sample, points = map(
-            np.concatenate, zip(*map(self._spool.get, leaf.keys), strict=True)
-        )
-        return Tile(Instances(feature, sample, points, *self._counts), leaf.low, leaf.high)
+        instances = _instances(map(self._spool.get, leaf.keys), self._counts)
+        return Tile(instances, leaf.low, leaf.high)
+
+
+def _joined(blocks: Iterable[Instances], least: int) -> Iterator[Instances]:
+    """Join blocks into ones of `least` points, as each leaves a piece in every tile."""
+    pieces, size = list[Block](), 0
+    for block in blocks:
+        pieces.append((block.feature, block.sample, block.points))
+        size += len(block)
+        if size >= least:
+            yield _instances(pieces, (block.feature_count, block.sample_count))
+            pieces, size = [], 0
+    if pieces:
+        yield _instances(pieces, (block.feature_count, block.sample_count))
+
+
+def _instances(pieces: Iterable[Block], counts: tuple[int, int]) -> Instances:
+    feature, sample, points = map(np.concatenate, zip(*pieces, strict=True))
+    return Instances(feature, sample, points, *counts)
