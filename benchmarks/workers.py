@@ -23,6 +23,7 @@ class Workers:
         self.workers: list[psutil.Popen] = []
 
     def start_scheduler(self) -> None:
+        self._file.unlink(missing_ok=True)
         self.scheduler = self._start("scheduler", "--port=0", f"--scheduler-file={self._file}")
         self._wait_until(lambda: self._file.exists() and self._file.read_text().endswith("}"))
         self.address: str = json.loads(self._file.read_text())["address"]

@@ -2,16 +2,18 @@
 
 import hashlib
 import io
+import logging
 import pickle
 import re
 import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, lru_cache
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
+from functools import cache, lru_cache, partial
 from queue import Empty, SimpleQueue
-from threading import Lock, Thread
+from threading import Lock, Thread, local
 from typing import Any
 
 from colomine_db.database.package import package_files
@@ -21,6 +23,7 @@ from colomine_db.errors import ColomineError, InputError, MemoryLimitError
 Task = Callable[[Any, Runtime], Any]
 
 _SECONDS_TO_CONNECT = 10
+_SECONDS_TO_ANSWER = 60
 _POLL_SECONDS = 0.1
 _BATCH_SECONDS = 0.1  # a shorter task would cost more to schedule than to run
 _SECONDS_BETWEEN_LOOKS = 1
@@ -29,6 +32,7 @@ _SECONDS_TO_LEAVE = 2
 _SHARE_OF_WORKER_MEMORY = 0.5  # Dask starts to spill and pause a little above this
 _START_WORKERS = "Start workers that have the same version of colomine-db: dask worker ADDRESS"
 _WORKER_MEMORY = "A task also keeps within half of a worker's --memory-limit per thread."
+_THREAD = local()
 
 
 class DaskCluster:
@@ -36,6 +40,7 @@ class DaskCluster:
 
     def __init__(self, address: str):
         self._client = _connect(address)
+        self._client.loop.add_callback(_mute_this_thread)
         self._job, self._task_count = uuid.uuid4().hex, 0
         self._futures: dict[Any, range] = {}
         self._seen_at = time.monotonic()
@@ -43,15 +48,14 @@ class DaskCluster:
 
     def close(self) -> None:
         """Stop the tasks that are waiting, and the kernels that are running."""
-        leaving = Thread(target=self._leave, daemon=True)  # Dask waits long for a silent host
-        leaving.start()
-        leaving.join(_SECONDS_TO_LEAVE)
+        with suppress(Exception):  # the scheduler may be gone, which stops them too
+            _within(_SECONDS_TO_LEAVE, self._leave)
 
     def _leave(self) -> None:
-        with suppress(Exception):  # the scheduler may be gone, which stops them too
-            self._client.cancel(list(self._futures))
-            self._client.run(_end, self._job, on_error="ignore")
-        self._client.close()
+        with closing(self._client):
+            if self._client.status == "running":
+                self._client.cancel(list(self._futures))
+                self._client.run(_end, self._job, on_error="ignore")
 
     def each(
         self,
@@ -106,7 +110,8 @@ class DaskCluster:
 
     def _look_at_workers(self) -> None:
         with _as_failure():
-            workers = self._client.scheduler_info(n_workers=-1).get("workers", {}).values()
+            facts = _within(_SECONDS_TO_ANSWER, lambda: self._client.scheduler_info(n_workers=-1))
+        workers = facts.get("workers", {}).values()
         self.lanes = max(1, sum(worker["nthreads"] for worker in workers))
         limits = [own["memory_limit"] / own["nthreads"] for own in workers if own["memory_limit"]]
         self._memory = int(_SHARE_OF_WORKER_MEMORY * min(limits, default=2**62))
@@ -130,13 +135,41 @@ def _connect(address: str) -> Any:
             hint="Give its host and port, as in tcp://127.0.0.1:8786.",
         )
     try:
-        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, TypeError, ValueError) as error:
+        client = partial(Client, address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        return _within(1.5 * _SECONDS_TO_CONNECT, client)
+    except Exception as error:  # whatever answers there may speak another protocol
         raise ColomineError(
             f"cannot reach the Dask scheduler at {address}",
             detail=str(error),
             hint="Check that it is running, and Dask's settings for TLS.",
         ) from None
+
+
+def _mute_this_thread() -> None:
+    """Dask logs tracebacks of what we report as errors. A program's own clients keep their log."""
+    _THREAD.is_muted = True
+    logging.getLogger("distributed.client").addFilter(_is_heard)
+
+
+def _is_heard(_record: logging.LogRecord) -> bool:
+    return not hasattr(_THREAD, "is_muted")
+
+
+def _within(seconds: float, action: Callable[[], Any]) -> Any:
+    """Dask's own timeouts miss a host that accepts a connection and then says nothing."""
+    outcome: Future[Any] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(action())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    (thread := Thread(target=attempt, daemon=True)).start()
+    thread.join(seconds)
+    if not outcome.done():
+        raise TimeoutError(f"No answer came in {seconds:g} seconds.")
+    return outcome.result()
 
 
 @contextmanager

@@ -33,7 +33,7 @@ SHUFFLE = TEST | {"null_model": "permutation"}
 MAIN = {
     "mine": ("mine", CLUMPS, {"distance": 0.03, "min_pi": 0.1}),
     "significant": ("significant", TRIPLES, TEST),
-    "multilevel": ("multilevel", patchy(), LOCAL | {"simulations": 9}),
+    "multilevel": ("multilevel", patchy(), LOCAL | {"simulations": 19}),
 }
 OTHERS = {
     **{
@@ -183,7 +183,7 @@ def test_a_wrong_address_is_refused(dsn, monkeypatch, caplog):
             with pytest.raises(ColomineError, match="cannot reach"):
                 outcome(dsn, "mine", f"127.0.0.1:{silent.getsockname()[1]}")
             silent.listen()
-    assert not caplog.records
+        assert not caplog.records
 
 
 def test_a_cluster_that_loses_its_workers_and_then_its_scheduler(dsn, sql, workers, monkeypatch):
