@@ -15,6 +15,7 @@ SPECS = (
     "postgresql-plpython",
     "numba >=0.61",
     "numpy >=2.0",
+    "psutil >=6",  # for leftovers.py, which runs in this Python as the server's account
     "scipy >=1.13",
 )
 
