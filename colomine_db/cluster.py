@@ -67,6 +67,7 @@ class DaskCluster:
     ) -> None:
         """Arguments travel inside tasks, since Dask recomputes those but not scattered data."""
         self._task_count += 1
+        self._seen_at = time.monotonic()  # the time spent reading was no wait for a worker
         recipe = self._submit(bytes, _pickled(task, runtime))
         memory = min(self._memory, runtime.max_memory)
         finished: SimpleQueue[Any] = SimpleQueue()
@@ -103,10 +104,10 @@ class DaskCluster:
 
     def _require_workers(self, runtime: Runtime) -> None:
         self._look_at_workers()
-        if self._looked_at > self._seen_at + _SECONDS_WITHOUT_WORKERS:
-            raise ColomineError("the cluster has no worker", hint=_START_WORKERS)
         if self._looked_at > self._seen_at:
             runtime.notify("waiting for the cluster to have a worker", _START_WORKERS)
+        if self._looked_at > self._seen_at + _SECONDS_WITHOUT_WORKERS:
+            raise ColomineError("the cluster has no worker", hint=_START_WORKERS)
 
     def _look_at_workers(self) -> None:
         with _as_failure():

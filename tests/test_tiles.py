@@ -18,7 +18,7 @@ from colomine_db.engine.tiles.spool import DiskSpool, Spool
 from colomine_db.engine.tiles.tiling import Tile, Tiling
 from colomine_db.errors import LimitError, MemoryLimitError
 from tests import in_engine
-from tests.in_sql import call, crowd, last_run, refused, reused, stored, warm_connection  # noqa: F401
+from tests.in_sql import call, crowd, last_run, notices_of, refused, reused, stored, warm_connection  # noqa: F401
 from tests.oracle import Instance, Oracle, Pattern, geodesic, pairs_within
 from tests.scenes import KEEPS, PLACES, around, choices, distances, one_spot, scatter, scenes
 
@@ -78,7 +78,7 @@ def strips(features_of, count=16):
         (lambda x: "ABCD", 1),
         (lambda x: "ABCD" if not 6 <= x < 13 else "AB" if x % 2 else "CD", 3),
         (lambda x: "ABCD" if 8 <= x < 12 else "ABCD"[x % 4] * 4, 1),
-        (lambda x: "ABCD" if x < 8 else "WXYZ", 1),
+        (lambda x: "ABCD" if x < 8 else "WXYZ", 3),
     ],
     ids=["right", "too few", "too many", "absent features"],
 )
@@ -86,8 +86,7 @@ def test_a_wrong_pilot_costs_passes_only(features_of, passes):
     instances = strips(features_of)
     found, _, statistics = in_tiles(instances, 1, 4, min_pi=0.5)
     assert found == Oracle(instances, pairs_within(instances, 1)).mine(0.5)
-    assert statistics["passes"] >= passes
-    assert passes > 1 or statistics["passes"] <= 3
+    assert statistics["passes"] == passes
 
 
 def test_guesses_that_do_not_fit_are_dropped():
@@ -204,6 +203,20 @@ def test_a_select_in_tiles_gives_the_same_run(sql, name):
 
 def test_pairs_that_do_not_fit_are_counted_in_tiles(sql):
     assert_tiles_change_nothing(sql, crowd(5000, 3), 0.1)
+
+
+def test_the_planners_guess_only_spares_a_read(sql):
+    """A function that speaks counts the reads. `ROWS` sets what the planner expects of it."""
+    notices, function = notices_of(sql), "pg_temp.source()"
+    lines = "SELECT n, 'LINESTRING(0 0, 1 1)'::geometry FROM generate_series(1, 2) AS n"
+    sql.execute(SMALL_MEMORY)
+    for query, guess, reads in ((spread(), ROWS, 1), (spread(), 1, 2), (lines, ROWS, 2)):
+        sql.execute(f"""CREATE OR REPLACE FUNCTION {function}
+            RETURNS TABLE (feature int, geom geometry) LANGUAGE plpgsql ROWS {guess}
+            AS $$ BEGIN RAISE NOTICE 'read'; RETURN QUERY {query}; END $$""")
+        notices.clear()
+        assert call(sql, "mine", f"SELECT * FROM {function}", 0.01, save=False)
+        assert notices.count("read") == reads
 
 
 def test_a_dataset_in_tiles_gives_the_same_run(sql):

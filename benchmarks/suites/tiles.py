@@ -25,7 +25,7 @@ _SIZES = 2_000_000, 20_000_000
 _MAX_MEMORY = "2GB"
 _FEATURES, _GROUP, _NEIGHBORS = 20, 4, 10
 _MINING = {"distance": GENERATED_DISTANCE, "min_pi": 0.45}
-_TESTED_POINTS, _SIMULATIONS = 5_000, 199
+_TESTED_POINTS, _SIMULATIONS = 1_000, 199
 
 
 def run(bench: Bench) -> None:
@@ -148,7 +148,7 @@ def _two_workers(bench: Bench) -> None:
     with running_cluster(bench.folder, 0) as cluster, _client(bench, cluster) as client:
         for count in (1, 2):
             cluster.resize(count)
-            client.significant(_points(bench, 400), simulations=39, max_size=3)  # loads kernels
+            client.significant(_points(bench, 400), simulations=19)  # loads the kernels
             with _Watch(os.getpid(), cluster.scheduler.pid, *_pids(cluster)) as watch:
                 elapsed, found = timed(
                     partial(client.significant, source, simulations=_SIMULATIONS)

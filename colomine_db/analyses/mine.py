@@ -7,7 +7,7 @@ from colomine_db.analyses.features import choose_features
 from colomine_db.analyses.mined import Mined, mining_query, nothing_mined
 from colomine_db.analyses.neighbor_options import settle_neighborhood
 from colomine_db.analyses.neighborhoods import read_neighborhood, rebuilder_of, site_map
-from colomine_db.analyses.tiled import can_tile, mine_in_tiles
+from colomine_db.analyses.tiled import can_tile, mine_in_tiles, seems_too_long
 from colomine_db.analyses.writing import require_savable
 from colomine_db.database.connection import Connection
 from colomine_db.database.runs import PatternRows, RunRecord
@@ -52,6 +52,10 @@ def _mine_on_cluster(connection: Connection, options: dict[str, Any], runtime: R
 
 
 def _mine_here(connection: Connection, options: dict[str, Any], runtime: Runtime) -> Mined:
+    if seems_too_long(connection, options, runtime):
+        if mined := mine_in_tiles(connection, options, runtime):
+            return mined
+        runtime.release_all()
     try:
         return _mine_at_once(connection, options, runtime)
     except MemoryLimitError as error:

@@ -9,18 +9,29 @@ from colomine_db.analyses.neighbor_options import check_distance
 from colomine_db.database import queries
 from colomine_db.database.census import report_skipped
 from colomine_db.database.connection import Connection
+from colomine_db.database.rows import expected_rows, too_many_rows
 from colomine_db.database.runs import RunRecord
 from colomine_db.database.survey import take_survey
 from colomine_db.engine.runtime import Runtime
 from colomine_db.engine.tiles.miner import mine_tiles, tile_count
 from colomine_db.engine.tiles.spool import DiskSpool, Spool
 from colomine_db.engine.tiles.tiling import Tiling
+from colomine_db.options import ALGORITHM, KEEP
 
 
 def can_tile(options: dict[str, Any]) -> bool:
     """Only then is every row instance within one distance of each of its members."""
     is_plain = options["graph"] is None and options["time_window"] is None
     return is_plain and (options["neighborhood"], options["shape"]) == ("distance", "clique")
+
+
+def seems_too_long(connection: Connection, options: dict[str, Any], runtime: Runtime) -> bool:
+    """Spare a SELECT the read that would be refused, where a wrong guess costs little."""
+    is_usual = (options["keep"], options["algorithm"]) == (KEEP.default, ALGORITHM.default)
+    if not (is_usual and can_tile(options) and queries.is_select(options["source"])):
+        return False
+    query = queries.query_of(connection, options)
+    return expected_rows(connection, query) >= too_many_rows(runtime)
 
 
 def mine_in_tiles(

@@ -217,6 +217,13 @@ def too_many_rows(runtime: Runtime) -> int:
     return min(MOST_ROWS, runtime.available("rows") // _BYTES_PER_ROW) + 1
 
 
+def expected_rows(connection: Connection, query: Query) -> float:
+    """Return the planner's guess, without running the query."""
+    explain = f"EXPLAIN (FORMAT JSON) SELECT FROM {query.subquery}"
+    rows = f"SELECT (plan #>> '{{0, Plan, Plan Rows}}')::float8 FROM {read_only('plan json')}"
+    return float(connection.value(rows, explain))
+
+
 def id_expression(query: Query) -> str:
     return "id::bigint" if "id" in query.types else "row_number() OVER ()"
 
