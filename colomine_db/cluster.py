@@ -25,7 +25,8 @@ Task = Callable[[Any, Runtime], Any]
 _SECONDS_TO_CONNECT = 10
 _SECONDS_TO_ANSWER = 60
 _POLL_SECONDS = 0.1
-_BATCH_SECONDS = 0.1  # a shorter task would cost more to schedule than to run
+_BATCH_SECONDS = 0.5  # scheduling a batch takes some milliseconds
+_BATCH_BYTES = 2**22  # the scheduler holds every batch that is under way
 _SECONDS_BETWEEN_LOOKS = 1
 _SECONDS_WITHOUT_WORKERS = 60  # enough for a lost one to be started again
 _SECONDS_TO_LEAVE = 2
@@ -71,13 +72,14 @@ class DaskCluster:
         recipe = self._submit(bytes, _pickled(task, runtime))
         memory = min(self._memory, runtime.max_memory)
         finished: SimpleQueue[Any] = SimpleQueue()
-        first, size = 0, 1
+        first, size, light = 0, 1, 1
         while first < count or self._futures:
             while first < count and len(self._futures) < 2 * self.lanes + 1:
                 numbers = range(first, min(first + size, count))
                 batch = _Batch(self._job, self._task_count, memory, list(map(load, numbers)))
                 future, first = self._submit(_run, batch, recipe), numbers.stop
                 self._futures[future] = numbers
+                light = _BATCH_BYTES * len(numbers) // len(batch.items)
                 future.add_done_callback(finished.put)
             future = self._next(finished, runtime)
             with _as_failure():
@@ -85,7 +87,7 @@ class DaskCluster:
             for nth, result in zip(numbers, results, strict=True):
                 collect(nth, result)
             fair = (count - first) // (4 * self.lanes)
-            size = max(1, min(int(_BATCH_SECONDS * len(numbers) / seconds), fair))
+            size = max(1, min(int(_BATCH_SECONDS * len(numbers) / seconds), fair, light))
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         with _as_failure(), warnings.catch_warnings():
