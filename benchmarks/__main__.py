@@ -22,8 +22,10 @@ QUICK = (
     "significance",
     "natural",
     "loading",
+    "companions",
+    "everything",
 )
-SUITES = (*QUICK, "companions", "reconstructions", "scenarios", "calibration", "regions")
+SUITES = (*QUICK, "reconstructions", "scenarios", "calibration", "regions")
 
 
 def main() -> None:

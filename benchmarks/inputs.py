@@ -1,7 +1,7 @@
 """Real and generated point sets, as frames of feature, x, y and perhaps sample."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,18 +24,24 @@ class Real:
     name: str
     srid: int = 0
     timed: bool = False
+    share: float = 1  # of the rows, from the first sample on and from the west
+
+    def tenth(self) -> "Real":
+        return replace(self, share=self.share / 10)
 
     def frame(self, settings: Settings) -> pd.DataFrame:
         path = settings.data / f"{self.name}.csv.gz"
         if not path.is_file():
             raise Unavailable(f"{self.name}: there is no {path}; give --data")
-        return pd.read_csv(
+        rows = pd.read_csv(
             path,
             usecols=lambda name: name in _COLUMNS or (self.timed and name == "time"),
             dtype={"feature": str, "sample": str, "x": float, "y": float},
             keep_default_na=False,
             na_values=[""],
         ).dropna()
+        ordered = rows.sort_values([name for name in ("sample", "x") if name in rows])
+        return ordered.head(round(len(rows) * self.share)).sort_index()
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,9 @@ class Generated:
     planted_share: float = 0.5  # of the points of a feature in a group
     dominant_share: float = 0  # of all points, given to the last feature
     srid: int = 0
+
+    def tenth(self) -> "Generated":
+        return replace(self, points=self.points // 10)
 
     def frame(self, settings: Settings) -> pd.DataFrame:
         random = np.random.default_rng(settings.seed)

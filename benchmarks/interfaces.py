@@ -17,12 +17,12 @@ Options = Mapping[str, Any]
 
 
 def call_function(
-    connection: psycopg.Connection, function: str, source: str, options: Options
+    connection: psycopg.Connection, function: str, source: str | None, options: Options
 ) -> list[Any]:
     """Call one of Colomine's SQL functions and fetch all its rows."""
+    given = options if source is None else {"source": source, **options}
     arguments = sql.SQL(", ").join(
-        sql.SQL("{} => {}").format(sql.Identifier(name), value)
-        for name, value in {"source": source, **options}.items()
+        sql.SQL("{} => {}").format(sql.Identifier(name), value) for name, value in given.items()
     )
     query = sql.SQL("SELECT * FROM {}({})").format(sql.Identifier("colomine", function), arguments)
     with connection.cursor(row_factory=psycopg.rows.namedtuple_row) as cursor:
@@ -50,9 +50,15 @@ def mine_by_client(client: Colomine, source: str, options: Options) -> Answer:
 def flags_of(options: Options) -> list[str]:
     """The features a and b are arguments, and the other options flags."""
     return [
-        str(value) if name in ("a", "b") else f"--{name.replace('_', '-')}={value}"
-        for name, value in options.items()
+        str(value) if name in ("a", "b") else _flag(name, value) for name, value in options.items()
     ]
+
+
+def _flag(name: str, value: object) -> str:
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{flag}" if value else f"--no-{flag}"
+    return f"--{flag}={value}"
 
 
 def mine_by_command(dsn: str, source: str, options: Options) -> Answer:

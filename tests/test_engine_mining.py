@@ -1,13 +1,14 @@
 """Every algorithm and search gives the oracle's patterns, counts and order."""
 
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from colomine_db.engine.mining import members
+from colomine_db.engine.mining import members, miner
 from colomine_db.engine.neighbors.pairs import graph_of_pairs
 from colomine_db.engine.runtime import Runtime
 from colomine_db.errors import LimitError
@@ -16,12 +17,19 @@ from tests.oracle import Instance, Oracle, Pattern, pairs_within
 from tests.scenes import ALGORITHMS, KEEPS, choices, distances, listed, one_spot, scatter, scenes
 
 
+def depth_first():
+    """Make a walk give up wherever it may, as it does among more features than an oracle bears."""
+    return patch.multiple(miner, _MOST_CONDENSED=0, _MOST_TIES_PER_WANTED=0)
+
+
 def assert_all_agree(instances, graph, oracle, threads=1, algorithms=ALGORITHMS, **options):
     for keep in KEEPS:
         expected = oracle.mine(keep=keep, **options)
         for algorithm in algorithms:
             how = {"algorithm": algorithm, "keep": keep, "threads": threads}
             assert mine(instances, graph, **how, **options) == expected, how
+        with depth_first():
+            assert mine(instances, graph, keep=keep, threads=threads, **options) == expected, keep
 
 
 @settings(max_examples=120)
@@ -81,7 +89,20 @@ def test_long_patterns_that_nearly_all_hold(seed):
             )
         ]
         assert mine(instances, graph, min_pi=0.6, keep=keep) == expected
-    assert mine(instances, graph, min_pi=0.6, top=20) == walked[:20]
+        with depth_first():
+            assert mine(instances, graph, min_pi=0.6, keep=keep) == expected
+    for top in (20, 200, 2000):
+        assert mine(instances, graph, min_pi=0.6, top=top) == walked[:top]
+
+
+@pytest.mark.parametrize("top", [1, 30, 300])
+def test_top_is_the_head_of_the_whole_list_for_a_part_of_its_work(top):
+    instances = scatter(3, 500, 15, 40)
+    graph = graph_within(instances, 1.3)
+    whole_list, all_work = mine_with_statistics(instances, graph, min_pi=0.0)
+    found, work = mine_with_statistics(instances, graph, min_pi=0.0, top=top)
+    assert found == whole_list[:top]
+    assert work["candidates"] < all_work["candidates"] / 2
 
 
 def repeated(instances, times):

@@ -1,6 +1,7 @@
 """From a source and the options that define neighbours to pairs, or to the engine's graph."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from colomine_db.engine.neighbors.delaunay import (
 )
 from colomine_db.engine.neighbors.distance import distance_graph
 from colomine_db.engine.neighbors.graph import Graph
-from colomine_db.engine.neighbors.knn import knn_graph, knn_pairs
+from colomine_db.engine.neighbors.knn import graph_among, knn_pairs, mutual_nodes
 from colomine_db.engine.neighbors.pairs import Links, graph_of_pairs, pairs_of_members
 from colomine_db.engine.neighbors.timed import linked_in_window, links_in_window
 from colomine_db.engine.network.paths import links_along
@@ -64,6 +65,8 @@ class Neighborhood:
     window: int | None = None  # in microseconds
     placement: Placement | None = None
     always_rebuilt: bool = False  # as under multilevel, whatever the neighborhood
+    # What all instances shape together, by rule. A report asks for a graph for each of its maps.
+    _shared: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -109,12 +112,15 @@ class Neighborhood:
         elif self.stored_pairs is not None or self.window is not None or self._has_shapes(chosen):
             graph = graph_of_pairs(instances, self.pairs(connection, chosen, runtime))
         elif rule in LINKERS:
-            site_of, pairs = self._triangulated(runtime, triangulate)
+            site_of, pairs = self._once(lambda: self._triangulated(runtime, triangulate))
             is_chosen = np.bincount(site_of[chosen], minlength=site_of.max() + 1) > 0
             pairs = pairs.compress(is_chosen[pairs[:, 0]] & is_chosen[pairs[:, 1]], axis=0)
             graph = graph_of_links(instances, site_of[chosen], pairs, runtime)
         elif rule == "knn":
-            graph = knn_graph(source.instances, self.options["k"], features, runtime)
+            nodes, pairs = self._once(
+                lambda: mutual_nodes(source.instances, self.options["k"], runtime)
+            )
+            graph = graph_among(nodes, pairs, features)
         else:
             graph = distance_graph(instances, distance, runtime)
         return graph, chosen
@@ -155,6 +161,11 @@ class Neighborhood:
         if self.placement and self.window is not None and time is not None:
             return linked_in_window(links, time[chosen], self.window, runtime)
         return pairs_of_members(links.site_of, links.pairs, runtime, "Lower distance")
+
+    def _once(self, find: Callable[[], Any]) -> Any:
+        if (rule := self.options["neighborhood"]) not in self._shared:
+            self._shared[rule] = find()
+        return self._shared[rule]
 
     def _has_shapes(self, chosen: Array) -> bool:
         """Tell whether some instances count by more than a point."""

@@ -39,6 +39,13 @@ class _Block(NamedTuple):
     sample_counts: Array
 
 
+class _Places(NamedTuple):
+    """Where patterns stand in a list of blocks."""
+
+    block: Array
+    row: Array
+
+
 class Findings:
     """`keep` chooses among the patterns added, for searches that cannot do so as they go."""
 
@@ -87,6 +94,22 @@ class Findings:
         )
         self._runtime.claim("patterns", self._bytes, _REMEDY)
 
+    def trim(self) -> float:
+        """Forget all but the best `top`. Return the index of the last, or 0 while there is room."""
+        if self._count < self.top:
+            return 0.0
+        blocks = self._take_blocks()
+        places = _best_places(blocks, self.top)
+        self._count = self._bytes = 0
+        for nth, block in enumerate(blocks):
+            rows = np.sort(places.row[places.block == nth])
+            self.add_counts(block.features[rows], block.counts[rows], block.sample_counts[rows])
+        return float(blocks[places.block[-1]].pi[places.row[-1]])
+
+    def _take_blocks(self) -> list[_Block]:
+        """Remove and return one block per size, larger first."""
+        return [_merged(self._blocks.pop(size)) for size in sorted(self._blocks, reverse=True)]
+
     def _check_count(self, size: int) -> None:
         if len(self) > self._max_patterns:
             raise LimitError(
@@ -97,7 +120,7 @@ class Findings:
 
     def ranked(self) -> Iterator[Pattern]:
         """Rank now, by index, then size (larger first), then features; and make rows on demand."""
-        blocks = [_merged(self._blocks.pop(size)) for size in sorted(self._blocks, reverse=True)]
+        blocks = self._take_blocks()
         if self._wanted != "all":
             blocks = list(_without_subsumed(blocks, self._wanted == "closed", self._runtime))
             self._count = 0
@@ -106,9 +129,7 @@ class Findings:
                 self._check_count(block.features.shape[1])
         if not blocks:
             return iter(())
-        order = np.argsort(-np.concatenate([block.pi for block in blocks]), kind="stable")
-        firsts = np.cumsum([0, *(len(block.pi) for block in blocks)])
-        which = np.searchsorted(firsts, order[: self.top], side="right") - 1
+        places = _best_places(blocks, self.top)
         return (
             Pattern(
                 blocks[b].features[row].tolist(),
@@ -116,10 +137,15 @@ class Findings:
                 blocks[b].counts[row].tolist(),
                 blocks[b].sample_counts[row],
             )
-            for b, row in zip(
-                which.tolist(), (order[: self.top] - firsts[which]).tolist(), strict=True
-            )
+            for b, row in zip(places.block.tolist(), places.row.tolist(), strict=True)
         )
+
+
+def _best_places(blocks: list[_Block], top: int) -> _Places:
+    order = np.argsort(-np.concatenate([block.pi for block in blocks]), kind="stable")[:top]
+    firsts = np.cumsum([0, *(len(block.pi) for block in blocks)])
+    which = np.searchsorted(firsts, order, side="right") - 1
+    return _Places(which, order - firsts[which])
 
 
 def sample_counts(counter: Counter, tally: Tally, samples: int) -> Array:

@@ -1,16 +1,28 @@
 """Every prevalent pattern, size by size."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from colomine_db.engine.kernel import Array, Span, inlined, is_raised, kernel
 from colomine_db.engine.mining.counter import Counter
-from colomine_db.engine.mining.tally import Tally, bit_offsets, concatenate, without_bits
+from colomine_db.engine.mining.tally import (
+    Tally,
+    bit_offsets,
+    concatenate,
+    with_enough,
+    without_bits,
+)
 
 _MOST_CANDIDATES_AT_ONCE = 2**15
+_SAMPLED_JOINS = 64
 _BATCH_BYTES = 2**25
 _LEAST_KEPT_BYTES = 2**26
+
+
+class TooWide(Exception):
+    """A walk has met more patterns than its caller thinks worth visiting."""
 
 
 def kept_room(counter: Counter) -> int:
@@ -19,15 +31,27 @@ def kept_room(counter: Counter) -> int:
     return min(room, max(_LEAST_KEPT_BYTES, counter.graph.neighbors.nbytes))
 
 
-def walk_levels(counter: Counter, pairs: Tally, needed: Array, max_size: int) -> Iterator[Tally]:
-    """Yield the prevalent patterns in batches, by size and then in order of their features."""
+def walk_levels(
+    counter: Counter, pairs: Tally, needed: Array, max_size: int, most: float = math.inf
+) -> Iterator[Tally]:
+    """Yield the prevalent patterns in batches, by size and then in order of their features.
+
+    The caller may raise `needed`, in place, between any two batches. A size that promises more
+    than `most` patterns ends the walk with `TooWide`.
+    """
     runtime, room = counter.runtime, kept_room(counter)
     level = pairs
     yield level
-    while len(level.patterns) and level.patterns.shape[1] < max_size:
+    while level.patterns.shape[1] < max_size:
+        level = with_enough(level, needed)
+        if not len(level.patterns):
+            return
+        partners = _partners(level.patterns)
+        if partners.sum() > most and _estimate(counter, level.patterns, partners, needed) > most:
+            raise TooWide
         runtime.begin(f"counting patterns of size {level.patterns.shape[1] + 1}", total=1)
         batches, held = [], 0
-        for candidates, parents, share in _candidates(counter, level, min(room, _BATCH_BYTES)):
+        for candidates, parents, share in _candidates(counter, level.patterns, partners, room):
             # Selecting from a batch and joining the batches each make a copy.
             words = bit_offsets(counter.layout, candidates)[-1]
             size = level.bits.nbytes + 2 * min(held, room) + 20 * words
@@ -39,13 +63,28 @@ def walk_levels(counter: Counter, pairs: Tally, needed: Array, max_size: int) ->
         level = concatenate(batches)
 
 
-def _candidates(counter: Counter, level: Tally, room: int) -> Iterator[tuple[Array, Array, float]]:
-    """Yield candidates whose bitsets fit in `room`, their parents, and their share of the level."""
-    patterns, size = level.patterns, level.patterns.shape[1] + 1
-    words = np.diff(counter.layout.first_word)
+def _partners(patterns: Array) -> Array:
+    """Return how many later patterns share all but the last feature with each."""
     new_prefix = np.flatnonzero((patterns[1:, :-1] != patterns[:-1, :-1]).any(axis=1)) + 1
     ends = np.append(new_prefix, len(patterns))
-    partners = np.repeat(ends, np.diff(ends, prepend=0)) - np.arange(len(patterns)) - 1
+    return np.repeat(ends, np.diff(ends, prepend=0)) - np.arange(len(patterns)) - 1
+
+
+def _estimate(counter: Counter, patterns: Array, partners: Array, needed: Array) -> float:
+    """Return about how many of a level's joins are prevalent, from some that are evenly spaced."""
+    ends = np.cumsum(partners)
+    joins = np.linspace(0, ends[-1], min(_SAMPLED_JOINS, ends[-1]), endpoint=False, dtype=np.int64)
+    rows = np.searchsorted(ends, joins, side="right")
+    sample = np.column_stack([patterns[rows], patterns[rows + ends[rows] - joins, -1]])
+    return float(ends[-1] * len(counter.prevalent(sample, needed).patterns) / len(sample))
+
+
+def _candidates(
+    counter: Counter, patterns: Array, partners: Array, room: int
+) -> Iterator[tuple[Array, Array, float]]:
+    """Yield candidates whose bitsets fit in `room`, their parents, and their share of the level."""
+    size, room = patterns.shape[1] + 1, min(room, _BATCH_BYTES)
+    words = np.diff(counter.layout.first_word)
     joins_before = np.concatenate([[0], np.cumsum(partners)])
     at, joined = (0, 1), 0
     while at[0] < len(patterns):

@@ -1,19 +1,24 @@
 """From a graph to its prevalent patterns, best first."""
 
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from colomine_db.engine.mining.algorithms import COUNTERS
 from colomine_db.engine.mining.condensed import CondensedSearch
-from colomine_db.engine.mining.counter import needed_participants
+from colomine_db.engine.mining.counter import Counter, needed_participants
 from colomine_db.engine.mining.findings import Findings, Pattern
-from colomine_db.engine.mining.levelwise import walk_levels
+from colomine_db.engine.mining.levelwise import TooWide, walk_levels
 from colomine_db.engine.mining.pairs import prevalent_pairs
-from colomine_db.engine.mining.tally import lay_out
-from colomine_db.engine.mining.top import find_best
+from colomine_db.engine.mining.tally import Tally, lay_out, with_enough
+from colomine_db.engine.mining.top import find_best, opening_bar
 from colomine_db.engine.neighbors.graph import Graph
 from colomine_db.engine.runtime import Runtime
 from colomine_db.options import ALGORITHM, KEEP, MAX_PATTERNS
+
+_MOST_CONDENSED = 2**13  # patterns of one size, of which the closed or maximal ones are wanted
+_MOST_TIES_PER_WANTED = 16
 
 
 @dataclass(frozen=True)
@@ -35,21 +40,63 @@ def mine(graph: Graph, query: Query, runtime: Runtime) -> tuple[Iterator[Pattern
     needed = needed_participants(layout.totals, query.min_pi)
     pairs = prevalent_pairs(graph, layout, needed, runtime)
     counter = COUNTERS[query.algorithm](graph, layout, runtime)
-    findings = Findings(runtime, layout.totals, query.samples, query.top, query.max_patterns)
-    max_size, closed = query.max_size or len(needed), query.keep == "closed"
-    if query.top and query.keep != "maximal":
-        find_best(counter, pairs, findings, query.min_pi, max_size, closed)
-    else:
-        for tally in (
-            walk_levels(counter, pairs, needed, max_size)
-            if query.keep == "all"
-            else CondensedSearch(counter, pairs, query.min_pi, max_size, closed)
-        ):
-            findings.add(counter, tally)
+    findings = _Search(counter, pairs, query).run()
+    ranked = findings.ranked()
     statistics = {
         "patterns": len(findings),
         "nodes": len(graph.nodes.feature),
         "pairs": graph.pair_count,
         **counter.statistics,
     }
-    return findings.ranked(), statistics
+    return ranked, statistics
+
+
+class _Search:
+    """Size by size, a candidate costs a fraction of what it does depth-first. But that walk visits
+    every subset of a long pattern, so where the query can do without them it may give up."""
+
+    def __init__(self, counter: Counter, pairs: Tally, query: Query):
+        self._counter, self._pairs, self._query = counter, pairs, query
+        self._totals = counter.layout.totals
+        self._max_size = query.max_size or len(self._totals)
+        self._closed = query.keep == "closed"
+        self._has_moving_bar = bool(query.top) and query.keep != "maximal"
+        self._bar = query.min_pi
+        if query.top and self._has_moving_bar:
+            self._bar = max(self._bar, opening_bar(pairs, self._totals, query.top, self._closed))
+
+    def run(self) -> Findings:
+        # A walk cannot tell how many of its patterns are closed, and so cannot raise their bar.
+        if not (self._closed and self._has_moving_bar):
+            with suppress(TooWide):
+                return self._walk()
+        return self._descend()
+
+    def _new_findings(self, keep: str) -> Findings:
+        query, runtime = self._query, self._counter.runtime
+        return Findings(runtime, self._totals, query.samples, query.top, query.max_patterns, keep)
+
+    def _walk(self) -> Findings:
+        findings, passed = self._new_findings(self._query.keep), 0
+        needed = needed_participants(self._totals, self._bar)
+        most = math.inf if self._query.keep == "all" else _MOST_CONDENSED
+        pairs = with_enough(self._pairs, needed)
+        for tally in walk_levels(self._counter, pairs, needed, self._max_size, most):
+            passed += len(tally.patterns)
+            if self._has_moving_bar and passed > _MOST_TIES_PER_WANTED * findings.top:
+                raise TooWide
+            findings.add(self._counter, tally)
+            if self._has_moving_bar and (bar := findings.trim()) > self._bar:
+                self._bar, passed = bar, 0
+                needed[:] = needed_participants(self._totals, bar)
+        return findings
+
+    def _descend(self) -> Findings:
+        counter, pairs, bar, max_size = self._counter, self._pairs, self._bar, self._max_size
+        findings = self._new_findings("all")
+        if self._has_moving_bar:
+            find_best(counter, pairs, findings, bar, max_size, self._closed)
+        else:
+            for tally in CondensedSearch(counter, pairs, bar, max_size, self._closed):
+                findings.add(counter, tally)
+        return findings

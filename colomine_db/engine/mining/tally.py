@@ -73,6 +73,11 @@ def select(tally: Tally, keep: Array) -> Tally:
     return Tally(tally.patterns[keep], tally.counts[keep], offsets, bits)
 
 
+def with_enough(tally: Tally, needed: Array) -> Tally:
+    """Return the patterns in which each feature has the participants `needed`."""
+    return select(tally, np.asarray((tally.counts >= needed[tally.patterns]).all(axis=1)))
+
+
 def slice_rows(tally: Tally, first: int, end: int) -> Tally:
     """Return a view of some patterns."""
     offsets = tally.offsets[first : end + 1]

@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining.condensed import CondensedSearch
 from colomine_db.engine.mining.counter import Counter, needed_participants, participation_index
 from colomine_db.engine.mining.findings import Findings
@@ -17,15 +18,18 @@ Rank = tuple[float, int, tuple[int, ...]]  # sorts best first
 _SUBSETS_AT_ONCE = 64
 
 
+def opening_bar(pairs: Tally, totals: Array, top: int, closed: bool) -> float:
+    """Each pair is a pattern, and each distinct index among them is that of a closed one."""
+    indexes = participation_index(pairs.patterns, pairs.counts, totals)
+    floors = np.unique(indexes) if closed else np.sort(indexes)
+    return float(floors[-top]) if len(floors) >= top else 0.0
+
+
 def find_best(
-    counter: Counter, pairs: Tally, findings: Findings, min_pi: float, max_size: int, closed: bool
+    counter: Counter, pairs: Tally, findings: Findings, bar: float, max_size: int, closed: bool
 ) -> None:
     """Add patterns to `findings` until its best `top` are the best of all, or of the closed."""
-    top, totals = findings.top, counter.layout.totals
-    pair_indexes = participation_index(pairs.patterns, pairs.counts, totals)
-    # Each pair is a pattern, and each distinct index among them is that of a closed one.
-    floors = np.unique(pair_indexes) if closed else np.sort(pair_indexes)
-    bar = max(min_pi, floors[-top]) if len(floors) >= top else min_pi
+    top = findings.top
     search = CondensedSearch(counter, pairs, bar, max_size, closed=True)
     ranks: list[Rank] = []
     best_indexes: list[float] = []

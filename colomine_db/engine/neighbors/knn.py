@@ -19,7 +19,11 @@ _REMEDY = "Lower k"
 
 def knn_graph(instances: Instances, k: int, features: Array, runtime: Runtime) -> Graph:
     """Return the graph on some features. Instances of the others still count as nearer ones."""
-    every_node, pairs = _mutual_nodes(instances, k, runtime)
+    return graph_among(*mutual_nodes(instances, k, runtime), features)
+
+
+def graph_among(every_node: Nodes, pairs: Array, features: Array) -> Graph:
+    """Return the part of `mutual_nodes` that some features make."""
     chosen = np.isin(every_node.feature, features)
     renumbered = (np.cumsum(chosen) - 1).astype(np.uint32)
     sizes = np.diff(every_node.start)[features]
@@ -35,11 +39,11 @@ def knn_graph(instances: Instances, k: int, features: Array, runtime: Runtime) -
 
 def knn_pairs(instances: Instances, k: int, runtime: Runtime) -> Array:
     """Return every pair of neighbouring instances, of any features."""
-    nodes, pairs = _mutual_nodes(instances, k, runtime)
+    nodes, pairs = mutual_nodes(instances, k, runtime)
     return pairs_of_members(nodes.of_instance, pairs, runtime, _REMEDY)
 
 
-def _mutual_nodes(instances: Instances, k: int, runtime: Runtime) -> tuple[Nodes, Array]:
+def mutual_nodes(instances: Instances, k: int, runtime: Runtime) -> tuple[Nodes, Array]:
     """Return the nodes, and each pair of neighbours among them with the lower one first."""
     nodes, pairs, lengths, radius = nearest_nodes(instances, k, runtime, only_higher=True)
     return nodes, pairs[lengths <= radius[pairs[:, 1]]]
