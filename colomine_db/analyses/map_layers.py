@@ -75,6 +75,7 @@ def _point_rows(
 
 
 def _mask_rows(visit: Visit, patterns: list[Row], drawn: Array, runtime: Runtime) -> Iterator[Row]:
+    visit.expect(list({feature for pattern in patterns for feature in pattern["features"]}))
     for number, pattern in enumerate(patterns, 1):
         runtime.part = f"map {number:,} of {len(patterns):,}, "
         graph, chosen = visit.graph(pattern["features"], pattern["distance"])

@@ -1,8 +1,8 @@
 """From a source and the options that define neighbours to pairs, or to the engine's graph."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -124,6 +124,13 @@ class Neighborhood:
         else:
             graph = distance_graph(instances, distance, runtime)
         return graph, chosen
+
+    def joined_once(self, connection: Connection, features: Array, runtime: Runtime) -> Self:
+        """Ask PostGIS now for the pairs among some features, for many graphs on parts of them."""
+        _, chosen = self.source.instances.of_features(features)
+        if self.stored_pairs is not None or self.is_rebuilt or not self._has_shapes(chosen):
+            return self
+        return replace(self, stored_pairs=chosen[self.pairs(connection, chosen, runtime)])
 
     def links(self, chosen: Array, runtime: Runtime) -> Links | None:
         """Link some instances along the network, or as points in space and time, or not."""

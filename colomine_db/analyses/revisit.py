@@ -77,6 +77,14 @@ class Visit:
         self.source: Source = neighborhood.source
         self.shape: str = settings["shape"]
 
+    def expect(self, features: list[str]) -> None:
+        """Do now what the graphs of several patterns of these features have in common."""
+        if features and not self._has_own_distances:
+            codes = feature_codes(self.source, features)
+            self._neighborhood = self._neighborhood.joined_once(
+                self._connection, codes, self._runtime
+            )
+
     def graph(self, features: list[str], distance: float | None = None) -> tuple[Graph, Array]:
         """Return the graph on a pattern's features and its instances. Give `distance` for a
         pattern that has its own."""

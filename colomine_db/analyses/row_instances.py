@@ -10,6 +10,7 @@ from colomine_db.analyses.results import as_chunks
 from colomine_db.analyses.revisit import revisit
 from colomine_db.database.connection import Connection, Row, chunked
 from colomine_db.database.frames import WGS84
+from colomine_db.database.geometries import encode_multipoints
 from colomine_db.database.source import Source
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining.members import row_instances
@@ -51,7 +52,13 @@ def _collecting_statement(connection: Connection, source: Source) -> str:
 
 
 def _rows(connection: Connection, statement: str, source: Source, members: Array) -> list[Row]:
-    ewkb = list(source.geometries.ewkb(source.row[members.ravel()]))
-    collected = connection.rows(statement, ewkb, members.shape[1])
+    rows = source.row[members]
+    if source.srid is None or source.is_shape[members].any():
+        ewkb = list(source.geometries.ewkb(rows.ravel()))
+        collected = [row["geom"] for row in connection.rows(statement, ewkb, members.shape[1])]
+    else:  # several times faster than asking PostGIS
+        collected = [
+            own.hex() for own in encode_multipoints(source.geometries.xy[rows], source.srid)
+        ]
     ids = source.ids[members].tolist()
-    return [{"ids": own, **row} for own, row in zip(ids, collected, strict=True)]
+    return [{"ids": own, "geom": geom} for own, geom in zip(ids, collected, strict=True)]

@@ -1,5 +1,6 @@
 """Decodes EWKB: points here, as arrays, and lines and polygons by asking PostGIS."""
 
+import struct
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -7,12 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from colomine_db.database.connection import Connection, Row
-from colomine_db.database.ewkb import POINT, point_records
+from colomine_db.database.ewkb import HAS_SRID, POINT, point_records
 from colomine_db.database.skipping import FARTHEST
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.runtime import Runtime
 
 LONGEST_POINT = 41  # byte order, type, SRID, x, y, z and m
+_MULTIPOINT = 4
+_MEMBER = np.dtype([("order", "u1"), ("type", "<u4"), ("xy", "<f8", 2)])
 _BYTES_PER_STATEMENT = 2**22
 
 _MEASURE_SHAPES = """
@@ -21,7 +24,7 @@ _MEASURE_SHAPES = """
     FROM (
         SELECT *, {postgis}.ST_IsEmpty(shape) AS is_empty, CASE
             WHEN greatest(-west, -south, east, north) >= {farthest}
-                OR {postgis}.ST_AsText(shape) ~* 'nan|inf' THEN NULL
+                OR {postgis}.ST_AsText(shape) LIKE ANY (ARRAY['%NaN%', '%Inf%']) THEN NULL
             -- In degrees an edge takes the short way round, which may cross the antimeridian.
             WHEN east - west > 180 AND EXISTS (
                 SELECT FROM {postgis}.spatial_ref_sys AS system,
@@ -115,6 +118,14 @@ def _decode_points(records: Array, xy: Array, srid: Array) -> None:
 def encode_points(xy: Array, srid: Array) -> Iterator[bytes]:
     """Return each point's EWKB."""
     return (record.tobytes() for record in point_records(xy[:, 0], xy[:, 1], srid))
+
+
+def encode_multipoints(xy: Array, srid: int) -> Iterator[bytes]:
+    """Return the EWKB of each group of points in `xy[group, member, axis]`."""
+    header = struct.pack("<BIiI", 1, _MULTIPOINT | HAS_SRID, srid, xy.shape[1])
+    members = np.empty(xy.shape[:2], _MEMBER)
+    members["order"], members["type"], members["xy"] = 1, POINT, xy
+    return (header + group.tobytes() for group in members)
 
 
 def _measure_shapes(connection: Connection, geometries: Geometries, runtime: Runtime) -> None:
