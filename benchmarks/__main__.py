@@ -25,7 +25,7 @@ QUICK = (
     "companions",
     "everything",
 )
-SUITES = (*QUICK, "reconstructions", "scenarios", "calibration", "regions")
+SUITES = (*QUICK, "reconstructions", "scenarios", "calibration", "regions", "tiles")
 
 
 def main() -> None:

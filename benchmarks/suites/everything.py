@@ -57,7 +57,7 @@ class Cost(NamedTuple):
 _PLAIN = Generated("plain", 20_000, 8, neighbors=6, group_sizes=(3, 2))
 KINDS = (
     Kind("plain", _PLAIN, by_every_way=True),
-    Kind("60 features", replace(_PLAIN, features=60, neighbors=20, group_sizes=(6, 4, 3))),
+    Kind("45 features", replace(_PLAIN, features=45, neighbors=20, group_sizes=(6, 4, 3))),
     Kind("dominant feature", replace(_PLAIN, neighbors=25, dominant_share=0.85)),
     Kind("stacked", replace(_PLAIN, neighbors=25), geom="ST_SnapToGrid(geom, 9)"),
     Kind("long distance", _PLAIN, distance=45),
@@ -132,7 +132,7 @@ def _select(kind: Kind, dataset: Dataset) -> str:
 def _steps(bench: Bench, kind: Kind, select: str, client: Colomine) -> Iterator[Step]:
     source = {"source": _SUBJECT}
     near = source | {"distance": kind.distance}
-    few = source | {"max_size": 3}
+    few, pairs = source | {"max_size": 3}, source | {"max_size": 2}
     mined = client.mine(_SUBJECT, kind.distance, top=50, min_instances=1)
     features = mined.patterns[0].features
     pair = source | dict(zip("ab", features, strict=False))
@@ -146,11 +146,12 @@ def _steps(bench: Bench, kind: Kind, select: str, client: Colomine) -> Iterator[
     yield Step("mine", near | {"top": 500}, "top")
     yield Step("mine", near | few | {"shape": "connected"}, "connected")
     yield Step("mine", source | {"neighborhood": "knn", "k": 7}, "knn")
-    for rule in ("delaunay", "adaptive", "natural"):
-        yield Step("mine", few | {"neighborhood": rule}, rule)
-    yield Step("significant", few | drawn | {"null_model": "permutation"})
+    for rule in ("delaunay", "adaptive"):
+        yield Step("mine", source | {"neighborhood": rule}, rule)
+    yield Step("mine", pairs | {"neighborhood": "natural"}, "natural")
+    yield Step("significant", pairs | drawn | {"null_model": "permutation"})
     yield Step("simulate", source)
-    yield Step("multilevel", source | {"max_size": 2, "screen": False})
+    yield Step("multilevel", pairs | {"screen": False})
     yield Step("quotient", source)
     yield Step("local_quotient", pair)
     yield Step("cross_k", pair | drawn | {"null_model": "poisson"})
