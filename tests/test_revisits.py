@@ -5,7 +5,8 @@ import pytest
 from tests.in_sql import call, crowd, reused, run_of, value, warm_connection  # noqa: F401
 
 POINTS = crowd(120, 4)
-SOME_SHAPES = f"""SELECT feature, CASE WHEN feature < 2 THEN ST_Expand(geom, 0.02) ELSE geom END geom
+SOME_SHAPES = f"""
+    SELECT feature, CASE WHEN feature < 2 THEN ST_Expand(geom, 0.02) ELSE geom END geom
     FROM ({POINTS}) AS points"""
 
 
