@@ -67,7 +67,8 @@ def _partners(patterns: Array) -> Array:
     """Return how many later patterns share all but the last feature with each."""
     new_prefix = np.flatnonzero((patterns[1:, :-1] != patterns[:-1, :-1]).any(axis=1)) + 1
     ends = np.append(new_prefix, len(patterns))
-    return np.repeat(ends, np.diff(ends, prepend=0)) - np.arange(len(patterns)) - 1
+    own_end: Array = np.repeat(ends, np.diff(ends, prepend=0))
+    return np.asarray(own_end - np.arange(len(patterns)) - 1)
 
 
 def _estimate(counter: Counter, patterns: Array, partners: Array, needed: Array) -> float:
