@@ -23,6 +23,7 @@ _MOST_GROWTH = 15
 _GROWTH_FLOOR_SECONDS = 0.5  # Under it, one run is too noisy to judge.
 _NOT_IN_SQL = ("report", "export")
 _NOT_COMMANDS = ("participants", "row_instances", "rules")
+_TIMINGS = "SELECT timings FROM colomine.run ORDER BY run_id DESC LIMIT 1 OFFSET %s"
 _POSITIONAL = ("name", "source", "run_id", "path")
 
 
@@ -188,7 +189,7 @@ def _cost(step: Step, ways: dict[str, Callable[[], Any]], connection: psycopg.Co
     signature = SIGNATURES.get(step.function)
     if not signature or "run_id" not in (signature.columns or ()):
         return Cost(times, ABSENT)
-    [(stages,)] = connection.execute("SELECT timings FROM colomine.run ORDER BY -run_id LIMIT 1")
+    [(stages,)] = connection.execute(_TIMINGS, [len(ways) - 1])  # of the first way's run
     ranked = sorted(stages, key=stages.get, reverse=True)
     total = sum(stages.values())
     return Cost(times, ", ".join(f"{stage} {stages[stage] / total:.0%}" for stage in ranked))
