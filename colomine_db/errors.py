@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+PROGRESS_SQLSTATE = "00P01"  # of the notices that report progress
+
 
 class ColomineError(Exception):
     """A failure with a cause, the facts behind it (`detail`) and a remedy (`hint`)."""

@@ -25,6 +25,7 @@ SqlType = Literal[
 DEFAULT_MIN_PI = 0.3
 DEFAULT_K = 6
 DEFAULT_MIN_INSTANCES = 10
+FULL_SAMPLES = 3  # how many times max_points a map draws of all samples together
 LEAST_DEFAULT_SNAP_METRES = 100.0
 
 _LARGEST = {"integer": 2**31 - 1, "bigint": 2**63 - 1, "double precision": 1e150}

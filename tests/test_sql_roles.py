@@ -96,19 +96,19 @@ def test_only_an_administrator_raises_a_limit(dsn, sql, new_role):
         notices = notices_of(user)
         user.execute("SET colomine.max_memory = '1GB'; SET colomine.threads = 2")
         with refused("would not fit", "54000", detail="limit is 2.0 MB"):
-            mine(user, large, 0.001)
+            mine(user, large, 0.001, shape="connected")  # which tiles cannot take over
         assert sorted(notices) == [
             "colomine.max_memory stays at its limit, not 1GB",
             "colomine.threads stays at its limit, not 2",
         ]
         user.execute("SET colomine.max_memory = '1MB'")
         with refused("would not fit", "54000", detail="limit is 1.0 MB"):
-            mine(user, large, 0.001)
+            mine(user, large, 0.001, shape="connected")
         with refused("permission denied", "42501"):
             user.execute(f"ALTER ROLE {role} SET colomine.max_memory = '1GB'")
         sql.execute(f"ALTER ROLE {role} SET colomine.max_memory = '1GB'")
         user.execute("SET colomine.max_memory = '1GB'")
-        assert mine(user, large, 0.01, 0)
+        assert mine(user, large, 0.01, 0, shape="connected")
 
 
 def test_bad_settings(sql):

@@ -151,6 +151,7 @@ def _steps(bench: Bench, kind: Kind, select: str, client: Colomine) -> Iterator[
         yield Step("mine", source | {"neighborhood": rule}, rule)
     yield Step("mine", pairs | {"neighborhood": "natural"}, "natural")
     yield Step("significant", pairs | drawn | {"null_model": "permutation"})
+    yield Step("significant", few | drawn | {"null_model": "permutation"}, "with triples")
     yield Step("simulate", source)
     yield Step("multilevel", pairs | {"screen": False})
     yield Step("quotient", source)

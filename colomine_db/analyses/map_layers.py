@@ -14,8 +14,8 @@ from colomine_db.database.source import Source
 from colomine_db.engine.kernel import Array
 from colomine_db.engine.mining.members import participants
 from colomine_db.engine.runtime import Runtime
+from colomine_db.options import FULL_SAMPLES
 
-_FULL_SAMPLES = 3
 _PATTERNS = """
     SELECT pattern_id, features, distance FROM colomine.pattern
     WHERE run_id = $1 AND pattern_id IN (SELECT json_array_elements_text($2::json)::integer)
@@ -41,7 +41,7 @@ def _layers(source: Source, max_points: int) -> list[tuple[Array, int]]:
     shuffled = np.random.default_rng(0).permutation(len(key))
     order = shuffled[np.argsort(key[shuffled], kind="stable")]
     groups = np.split(order, np.flatnonzero(np.diff(key[order])) + 1)
-    per_sample = min(max_points, _fair_share(np.bincount(sample), _FULL_SAMPLES * max_points))
+    per_sample = min(max_points, _fair_share(np.bincount(sample), FULL_SAMPLES * max_points))
     sizes: list[list[int]] = [[] for _ in source.sample.names]
     for group in groups:
         sizes[sample[group[0]]].append(len(group))

@@ -15,9 +15,8 @@ from psycopg.errors import Diagnostic
 from psycopg.rows import namedtuple_row, tuple_row
 
 from colomine_db.database import prerequisites
-from colomine_db.errors import ColomineError, InputError, LimitError
+from colomine_db.errors import PROGRESS_SQLSTATE, ColomineError, InputError, LimitError
 
-_PROGRESS_SQLSTATE = "00P01"
 _PROGRESS_SECONDS = 0.2
 
 _OWN_ERRORS = {error.sqlstate: error for error in (InputError, LimitError)}
@@ -141,7 +140,7 @@ class Transaction:
         if self._interruption:
             return
         try:
-            if notice.sqlstate == _PROGRESS_SQLSTATE:
+            if notice.sqlstate == PROGRESS_SQLSTATE:
                 if notice.message_detail:  # only frequent notices, as asked for above, have one
                     self.listener.progress(Progress(**json.loads(notice.message_detail)))
             else:

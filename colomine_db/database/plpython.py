@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from colomine_db.database.connection import Row
 from colomine_db.database.supervision import Supervised, sql_type
+from colomine_db.errors import PROGRESS_SQLSTATE
 
 if TYPE_CHECKING:
     from colomine_db.engine.runtime import Progress
-
-PROGRESS_SQLSTATE = "00P01"
 
 
 class ServerConnection(Supervised):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from colomine_db.calls.caller import Caller
+from colomine_db.options import FULL_SAMPLES
 from colomine_db.report.maps import as_text, sample_order, transformer_to_degrees
 from colomine_db.report.planes import plane_of
 from colomine_db.report.sections.local_quotient import instance_name
@@ -13,7 +14,6 @@ from colomine_db.report.stored import Run
 from colomine_db.report.tiles import Tiles
 from colomine_db.report.wording import LEVEL
 
-_FULL_SAMPLES = 3
 _INSTANCES = """
     WITH drawn AS MATERIALIZED (
         SELECT id, sample, total, quotient::real, p_value, turn, colomine.drawable(geom, true) AS at
@@ -34,7 +34,7 @@ def describe(caller: Caller, run: Run, max_points: int, tiles: Tiles | None) -> 
     given = {"id": run.run_id, "level": LEVEL, "each": max_points}
     with caller.begin() as transaction:
         query = _INSTANCES.format(postgis=transaction.postgis_schema())
-        rows = transaction.rows(query, given | {"all": _FULL_SAMPLES * max_points})
+        rows = transaction.rows(query, given | {"all": FULL_SAMPLES * max_points})
     if not rows:
         return {"absent": "There is no map: no instance has a place that can be drawn."}
     to_degrees = transformer_to_degrees(caller, rows[0].srid, tiles)
