@@ -144,7 +144,10 @@ def start_command(dsn, workers):
     flags = [f"--dsn={dsn}", f"--cluster={workers.address}", "--simulations=9999"]
     command = [sys.executable, "-m", "colomine_db", "significant", ENDLESS["source"], *flags]
     idle = workers.cpu_seconds()
+    # A shell's background job ignores SIGINT, and a child inherits that unless it is handled.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, handler)
     while workers.cpu_seconds() < idle + 0.7:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.05)
@@ -155,7 +158,10 @@ def test_ctrl_c_stops_the_workers(dsn, sql, workers):
     before = stored(sql)
     with start_command(dsn, workers) as process, Client(workers.address) as client:
         process.send_signal(signal.SIGINT)
-        said = process.communicate()[1]
+        try:
+            said = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
         assert process.returncode == 130
         assert "Traceback" not in said
         assert "distributed" not in said
