@@ -8,6 +8,7 @@ import re
 import time
 import uuid
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
@@ -25,7 +26,7 @@ Task = Callable[[Any, Runtime], Any]
 _SECONDS_TO_CONNECT = 10
 _SECONDS_TO_ANSWER = 60
 _POLL_SECONDS = 0.1
-_BATCH_SECONDS = 0.5  # scheduling a batch takes some milliseconds
+_BATCH_SECONDS = 0.05, 0.5  # the least and the most; scheduling a batch takes some milliseconds
 _BATCH_BYTES = 2**22  # the scheduler holds every batch that is under way
 _SECONDS_BETWEEN_LOOKS = 1
 _SECONDS_WITHOUT_WORKERS = 60  # enough for a lost one to be started again
@@ -72,27 +73,40 @@ class DaskCluster:
         recipe = self._submit(bytes, _pickled(task, runtime))
         memory = min(self._memory, runtime.max_memory)
         finished: SimpleQueue[Any] = SimpleQueue()
-        first, size, light = 0, 1, 1
+        first, size, light, placed = 0, 1, 1, dict[Any, str | None]()
         while first < count or self._futures:
-            while first < count and len(self._futures) < 2 * self.lanes + 1:
+            while first < count and len(self._futures) < 2 * self.lanes:
                 numbers = range(first, min(first + size, count))
                 batch = _Batch(self._job, self._task_count, memory, list(map(load, numbers)))
-                future, first = self._submit(_run, batch, recipe), numbers.stop
-                self._futures[future] = numbers
+                worker = self._least_busy(Counter(placed.values()))
+                future, first = self._submit(_run, batch, recipe, worker=worker), numbers.stop
+                self._futures[future], placed[future] = numbers, worker
                 light = _BATCH_BYTES * len(numbers) // len(batch.items)
                 future.add_done_callback(finished.put)
             future = self._next(finished, runtime)
             with _as_failure():
                 (results, seconds), numbers = future.result(), self._futures.pop(future)
+            del placed[future]
             for nth, result in zip(numbers, results, strict=True):
                 collect(nth, result)
-            fair = (count - first) // (4 * self.lanes)
-            size = max(1, min(int(_BATCH_SECONDS * len(numbers) / seconds), fair, light))
+            # Batches shrink towards the end, so that the workers finish together.
+            pace, fair = len(numbers) / seconds, (count - first) / (3 * self.lanes)
+            shortest, longest = (pace * each for each in _BATCH_SECONDS)
+            size = max(1, int(min(max(fair, shortest), longest, light)))
 
-    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def _least_busy(self, batches: "Counter[str | None]") -> str | None:
+        """Left to itself, Dask queues short batches on the one worker that has their recipe."""
+        return min(self._threads, key=lambda own: batches[own] / self._threads[own], default=None)
+
+    def _submit(
+        self, function: Callable[..., Any], *arguments: Any, worker: str | None = None
+    ) -> Any:
+        where = {"workers": [worker], "allow_other_workers": True} if worker else {}
         with _as_failure(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(function, *arguments, key=f"colomine-{uuid.uuid4().hex}")
+            return self._client.submit(
+                function, *arguments, key=f"colomine-{uuid.uuid4().hex}", **where
+            )
 
     def _next(self, finished: "SimpleQueue[Any]", runtime: Runtime) -> Any:
         while True:
@@ -114,8 +128,10 @@ class DaskCluster:
     def _look_at_workers(self) -> None:
         with _as_failure():
             facts = _within(_SECONDS_TO_ANSWER, lambda: self._client.scheduler_info(n_workers=-1))
-        workers = facts.get("workers", {}).values()
-        self.lanes = max(1, sum(worker["nthreads"] for worker in workers))
+        self._threads: dict[str, int] = {
+            address: worker["nthreads"] for address, worker in facts.get("workers", {}).items()
+        }
+        self.lanes, workers = max(1, sum(self._threads.values())), facts.get("workers", {}).values()
         limits = [own["memory_limit"] / own["nthreads"] for own in workers if own["memory_limit"]]
         self._memory = int(_SHARE_OF_WORKER_MEMORY * min(limits, default=2**62))
         self._looked_at = time.monotonic()

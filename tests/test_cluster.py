@@ -110,10 +110,10 @@ def test_no_password_leaves_and_nothing_listens(dsn, sql, workers, monkeypatch, 
     def listeners(process):
         return {each.laddr.ip for each in process.net_connections() if each.status == "LISTEN"}
 
-    def overhear(self, function, *arguments):
+    def overhear(self, function, *arguments, **where):
         sent.extend(getattr(each, "items", each) for each in arguments[:1])
         listening.extend(listeners(psutil.Process()) - before)
-        return submit(self, function, *arguments)
+        return submit(self, function, *arguments, **where)
 
     before = listeners(psutil.Process())
     monkeypatch.setattr(cluster.DaskCluster, "_submit", overhear)
