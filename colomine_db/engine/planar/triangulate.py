@@ -1,6 +1,6 @@
 """Delaunay triangulation by insertion and flips (Lawson, 1977), inside a far enclosing triangle.
 
-Qhull and GEOS take six to ten times as long, and every candidate pattern needs its own.
+Qhull and GEOS take several times as long, and every candidate pattern needs its own.
 """
 
 from typing import NamedTuple
